@@ -1,0 +1,30 @@
+"""The turnscan command."""
+
+import sys
+
+import typer
+
+from app.commands import reconstruct
+from app.console import tell
+from geometry.errors import TurnscanError
+
+cli = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+cli.command()(reconstruct.reconstruct)
+
+
+@cli.callback()
+def turnscan() -> None:
+    """From objects on a shelf to an RGB-D dataset.
+
+    \b
+    Example:
+      turnscan demo --headless
+    """
+
+
+def main() -> None:
+    try:
+        cli(prog_name="turnscan")
+    except TurnscanError as error:
+        tell(str(error))
+        sys.exit(1)

@@ -1,0 +1,41 @@
+"""turnscan reconstruct."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.console import AsJson, print_json, progress_shown, tell
+
+
+def reconstruct(
+    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help="Plain scan folders.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result goes; several get a subfolder each.")],
+    recipe: Annotated[
+        str | None, typer.Option(metavar="paper|FILE", help="The paper's stages, or settings in a TOML file.")
+    ] = None,
+    masks: Annotated[bool, typer.Option("--masks", help="Also write the object's outline in each image.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a watertight coloured model from each scan.
+
+    \b
+    Example:
+      turnscan reconstruct scans/mug --out models/mug
+    """
+    from app.jobs.reconstruct import reconstruct_batch
+    from reconstruction.recipe import load_recipe
+
+    with progress_shown() as progress:
+        outcomes = reconstruct_batch(scans, out, load_recipe(recipe), masks=masks, progress=progress)
+    if as_json:
+        figures = [outcome.figures() for outcome in outcomes]
+        print_json(figures[0] if len(figures) == 1 else figures)
+    for outcome in outcomes:
+        if outcome.report and not as_json:
+            print(f"{outcome.result}: {outcome.report.summary()}")
+    for outcome in outcomes:
+        if outcome.failure:
+            tell(outcome.failure)
+    if any(outcome.failure for outcome in outcomes):
+        raise typer.Exit(1)

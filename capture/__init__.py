@@ -1,0 +1,1 @@
+"""Turntables, sensors, the virtual rig, calibration, and taking a scan."""

@@ -1,0 +1,1 @@
+"""What is on disk: scan folders, result folders and projects."""

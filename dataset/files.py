@@ -1,0 +1,60 @@
+"""Writing so that a crash or a full disk loses nothing."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from geometry.errors import TurnscanError
+
+
+class WriteError(TurnscanError):
+    """The disk refused."""
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's refusal into a sentence about `path`."""
+    try:
+        yield
+    except OSError as error:
+        cure = "free some space, check the folder's permissions or choose another folder"
+        raise WriteError(f"{path} cannot be written ({error.strerror or error}): {cure}.") from error
+
+
+def write_files(contents: dict[Path, bytes]) -> None:
+    """Write and sync every file beside its place, and only then rename them into place, in the order given."""
+    staged: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            with writing_to(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                staged[path] = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+                with staged[path].open("xb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, temporary in staged.items():
+            with writing_to(path):
+                temporary.replace(path)
+        for folder in {path.parent for path in staged}:
+            sync_folder(folder)
+    finally:
+        for temporary in staged.values():
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    write_files({path: content})
+
+
+def sync_folder(folder: Path) -> None:
+    """Make renames last through a power cut. Windows and some shared drives cannot, and refuse."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,180 @@
+"""The plain scan folder."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.errors import InputError
+from geometry.formats import images
+from geometry.formats.calibration import StoredCalibration, StoredTable
+from geometry.formats.stored import read_json, read_text
+from geometry.frame import Frame, View
+
+MOST_VIEWS = 2000
+NEAREST_SCENE, FARTHEST_SCENE = 0.05, 4.0
+"""Metres. No sensor scans an object from outside this range, so such readings are in another unit."""
+
+
+class ScanFolder(Sequence[View]):
+    """A checked scan folder. A view is decoded each time it is asked for, on whichever thread asks."""
+
+    def __init__(self, path: Path, *, infrared: bool = False) -> None:
+        self.path = path
+        if not path.is_dir():
+            raise InputError(f"{path} is not a folder: give a scan folder, which holds camera.json, color and depth.")
+        self._camera_file = _required(path, "camera.json")
+        self.calibration = read_json(self._camera_file, StoredCalibration).calibration()
+        rig = _entry(path, "rig.json")
+        self.rig = read_json(rig, StoredTable) if rig else StoredTable()
+        self.color_files = _numbered(_required(path, "color"))
+        self.depth_files = _paired(self.color_files, _numbered(_required(path, "depth")))
+        infrared_folder = _entry(path, "infrared") if infrared else None
+        self.infrared_files = _paired(self.color_files, _numbered(infrared_folder)) if infrared_folder else {}
+        self._numbers = list(self.color_files)
+        angles = _entry(path, "angles.txt")
+        self.angles = read_angles(angles, len(self)) if angles else None
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[View]: ...
+    def __getitem__(self, index: int | slice) -> View | list[View]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        number = self._numbers[index]
+        frame = self._frame(self.color_files[number], self.depth_files[number], self.infrared_files.get(number))
+        return View(frame, None if self.angles is None else float(self.angles[index]))
+
+    def empty(self) -> Frame | None:
+        """The bare table, if the scan has a frame of it."""
+        folder = _entry(self.path, "empty")
+        if not folder or not _listed(folder):
+            return None
+        color = next((found for suffix in images.SUFFIXES if (found := _entry(folder, "color" + suffix))), None)
+        return self._frame(color or _required(folder, "color.png"), _required(folder, "depth.png"), None)
+
+    def _frame(self, color_file: Path, depth_file: Path, infrared_file: Path | None) -> Frame:
+        calibration = self.calibration
+        depth = calibration.metres(self._sized(images.read_depth_counts(depth_file), depth_file, calibration.depth))
+        self._check_unit(depth, depth_file)
+        color = self._sized(images.read_color(color_file), color_file, calibration.color)
+        return Frame(color, depth, calibration, images.read_gray(infrared_file) if infrared_file else None)
+
+    def _sized(self, image: np.ndarray, file: Path, camera: Camera) -> np.ndarray:
+        if image.shape[:2] != camera.shape:
+            raise InputError(
+                f"{file} is {image.shape[1]}x{image.shape[0]}, but {self._camera_file} says "
+                f"{camera.width}x{camera.height}: give the calibration of the images as they are."
+            )
+        return image
+
+    def _check_unit(self, depth: np.ndarray, file: Path) -> None:
+        sample = depth[::8, ::8]
+        readings = np.sort(sample[sample > 0])
+        if len(readings) < 50:
+            return
+        near, typical = readings[len(readings) // 200], readings[len(readings) // 2]
+        if typical < NEAREST_SCENE or near > FARTHEST_SCENE:
+            raise InputError(
+                f'With "unit_mm": {1000 * self.calibration.depth_unit:g} in {self._camera_file}, {file.name} shows a '
+                f"scene {typical:.3g} m away: set unit_mm to the millimetres in one depth count."
+            )
+
+
+def read_angles(path: Path, views: int) -> np.ndarray:
+    """Radians, from one angle in degrees a line."""
+    degrees = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        text = line.partition("#")[0].strip()
+        if not text:
+            continue
+        if not re.fullmatch(r"[+-]?(\d{1,9}\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", text):
+            raise InputError(f'Line {number} of {path} is "{text[:40]}": write one angle in degrees, such as 5.625.')
+        degrees.append(float(text))
+    if len(degrees) != views:
+        raise InputError(f"{path} has {len(degrees)} angles for {views} views: write one line a view, or remove it.")
+    return np.radians(degrees)
+
+
+def frame_files(frame: Frame, folder: Path, number: int) -> dict[Path, bytes]:
+    """The image files of one view of the scan in `folder`."""
+    kinds = {"infrared": frame.infrared, "color": frame.color, "depth": frame.calibration.counts(frame.depth)}
+    return {
+        folder / kind / f"{number:03d}.png": images.png(image) for kind, image in kinds.items() if image is not None
+    }
+
+
+def empty_files(frame: Frame, folder: Path) -> dict[Path, bytes]:
+    """The files of the bare table for the scan in `folder`."""
+    kinds = {"color": frame.color, "depth": frame.calibration.counts(frame.depth)}
+    return {folder / "empty" / f"{kind}.png": images.png(image) for kind, image in kinds.items()}
+
+
+def angles_text(angles: Sequence[float]) -> bytes:
+    return "".join(f"{degrees:.6f}\n" for degrees in np.degrees(angles)).encode()
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read as a folder ({error.strerror}): restore it.") from error
+
+
+def _entry(folder: Path, name: str) -> Path | None:
+    """The file or folder of this name, in any letter case."""
+    found = [path for path in _listed(folder) if path.name.lower() == name]
+    if len(found) > 1:
+        raise InputError(f"{folder} holds both {found[0].name} and {found[1].name}: remove one.")
+    return found[0] if found else None
+
+
+def _required(folder: Path, name: str) -> Path:
+    found = _entry(folder, name)
+    if not found:
+        raise InputError(f"{folder / name} is missing: add it, or check that this is the scan's own folder.")
+    return found
+
+
+def _numbered(folder: Path) -> dict[tuple[int, ...], Path]:
+    """A folder's images in order, by the numbers in their names. Numbers that all names share do not count."""
+    files = [path for path in _listed(folder) if path.suffix.lower() in images.SUFFIXES]
+    if not files:
+        raise InputError(f"{folder} holds no PNG or JPEG images: put the scan's images there.")
+    if len(files) > MOST_VIEWS:
+        raise InputError(f"{folder} holds {len(files)} images, over the limit of {MOST_VIEWS}: keep every few.")
+    if len(files) == 1:
+        return {(): files[0]}
+    numbers = {path: tuple(map(int, re.findall(r"\d+", path.stem))) for path in files}
+    odd = min(files, key=lambda path: len(numbers[path]))
+    if not numbers[odd]:
+        raise InputError(f"{odd} has no number in its name, so its place in the scan is unknown: rename or remove it.")
+    counts = [len(found) for found in numbers.values()]
+    usual = max(set(counts), key=counts.count)
+    if odd_ones := [path for path in files if len(numbers[path]) != usual]:
+        raise InputError(f"{odd_ones[0]} is not numbered like the images beside it: rename or remove it.")
+    varying = [len(set(place)) > 1 for place in zip(*numbers.values(), strict=True)]
+    ordered: dict[tuple[int, ...], Path] = {}
+    for path in sorted(files, key=numbers.__getitem__):
+        key = tuple(number for number, counts in zip(numbers[path], varying, strict=True) if counts)
+        if key in ordered:
+            raise InputError(f"{ordered[key]} and {path.name} have the same number: remove or renumber one.")
+        ordered[key] = path
+    return ordered
+
+
+def _paired(color: dict[tuple[int, ...], Path], other: dict[tuple[int, ...], Path]) -> dict[tuple[int, ...], Path]:
+    for these, those in ((color, other), (other, color)):
+        if alone := [path for number, path in these.items() if number not in those]:
+            raise InputError(
+                f"{alone[0]} has no image with its number in {next(iter(those.values())).parent} "
+                f"({len(these)} against {len(those)} images): restore the missing image, or remove this one."
+            )
+    return other

@@ -1,0 +1,1 @@
+"""File formats, one a module. They turn values into bytes and back."""

@@ -1,0 +1,10 @@
+"""How long work reports to whoever waits for it."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is being done, the steps finished and the steps in all. It cancels the work by raising."""
+
+
+def silent(activity: str, done: int, total: int) -> None:
+    """The progress of work that nobody watches."""

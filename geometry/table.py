@@ -1,0 +1,16 @@
+"""The turntable as one sensor sees it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The table's frame stands still: its origin is where the axis meets the plate, and z is up."""
+
+    table_from_camera: np.ndarray
+    """From the depth camera."""
+    radius: float | None = None
+    key_color: tuple[int, int, int] | None = None
+    """The plate's colour, RGB."""

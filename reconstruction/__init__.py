@@ -1,0 +1,1 @@
+"""From the views of a scan to a model."""
