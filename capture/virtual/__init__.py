@@ -1,0 +1,1 @@
+"""A simulated turntable and sensors, whose truth is known exactly."""

@@ -1,0 +1,72 @@
+"""Painted solids, and where they are."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capture.virtual.paint import Color, Paint
+from geometry.mesh import Mesh
+from geometry.transforms import rigid, transform_points, turn_about_z
+
+
+@dataclass(frozen=True, eq=False)
+class VirtualObject:
+    name: str
+    category: str
+    shape: Mesh
+    paint: Paint
+    paint_scale: float = 1.0
+    """How much larger the object is than its paint was drawn."""
+    blind_patches: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """The centres and radii (n, 4) of balls within which the surface returns no infrared, and so gives no depth."""
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        """The true surface, with the colours of its vertices."""
+        return replace(self.shape, colors=self.color_at(self.shape.vertices))
+
+    @cached_property
+    def lattice(self) -> np.ndarray:
+        """A few points (n, 3) that fill the bounding box, to find cheaply where the object is in an image."""
+        return np.stack(np.meshgrid(*np.linspace(*self.shape.bounds, 5).T), axis=-1).reshape(-1, 3)
+
+    def color_at(self, points: np.ndarray) -> np.ndarray:
+        """The unlit RGB (n, 3) of points (n, 3) on the surface."""
+        return self.paint.color_at(points / self.paint_scale)
+
+    def scaled(self, factor: float) -> Self:
+        shape = replace(self.shape, vertices=self.shape.vertices * factor)
+        patches = self.blind_patches * factor
+        return replace(self, shape=shape, paint_scale=self.paint_scale * factor, blind_patches=patches)
+
+    def painted(self, color: Color) -> Self:
+        """The same object in one plain colour."""
+        return replace(self, paint=Paint(color))
+
+    def with_blind_patch(self, center: ArrayLike, radius: float) -> Self:
+        return replace(self, blind_patches=np.vstack([self.blind_patches, np.append(center, radius)]))
+
+    def at(self, x: float = 0, y: float = 0, turn: float = 0, tip: ArrayLike = (0, 0, 0)) -> "Body":
+        """The object tipped by a rotation vector, turned about z, and set down on z = 0 with its origin over x, y."""
+        rotation = turn_about_z(turn) @ rigid(tip)
+        lowest = transform_points(rotation, self.shape.vertices)[:, 2].min()
+        return Body(self, rigid(translation=(x, y, -lowest)) @ rotation)
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """An object at a pose."""
+
+    object: VirtualObject
+    pose: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """From the object's frame to that of whatever carries it."""
+
+    def transformed(self, a_from_b: np.ndarray) -> Self:
+        return replace(self, pose=a_from_b @ self.pose)
+
+    @property
+    def lattice(self) -> np.ndarray:
+        return transform_points(self.pose, self.object.lattice)

@@ -1,0 +1,127 @@
+"""How each kind of depth camera errs. Each model gives depth in metres and a 16-bit infrared image."""
+
+import numpy as np
+
+from capture.virtual.noise import normal_image
+from capture.virtual.surfaces import NORMAL_LENGTH, Surfaces
+from geometry.camera import Camera
+from geometry.kernels import kernel
+
+_FLIGHT_RANGE = 0.5, 4.5
+_FLIGHT_FLOOR, _FLIGHT_SHOT = 0.0006, 0.0007
+"""The error that is always there, and that from a white wall at 1 m, which grows as less light returns."""
+_FLIGHT_WEAKEST = 0.012
+"""The least light that gives a reading, as a share of that wall's."""
+_FLIGHT_JUMP = 0.025
+"""A step in depth, as a share of the depth, across which a pixel gathers light from both sides."""
+
+_PATTERN_RANGE = 0.35, 3.0
+_BASELINE = 0.075
+_DISPARITY_STEP = 1 / (8 * 571 * _BASELINE)
+"""In inverse depth: an eighth of a pixel of the infrared camera."""
+_DISPARITY_NOISE = 0.45
+"""In steps."""
+_RAGGEDNESS = 0.55
+"""Pixels by which edges wander."""
+_STEEPEST = 0.17
+"""The cosine of the slant at which the pattern smears too much to be matched."""
+
+
+def time_of_flight(
+    surfaces: Surfaces, camera: Camera, noise: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Noise that grows with range, slant and darkness and in the corners; flying pixels; dropouts."""
+    error, mixing, luck = (normal_image(camera.shape, random) for _ in range(3))
+    return _time_of_flight(surfaces.depth, surfaces.normals, surfaces.albedo, camera.rays, noise, error, mixing, luck)
+
+
+def structured_light(
+    surfaces: Surfaces, camera: Camera, noise: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Disparity in blotchy steps; ragged edges; no reading where the projector's light cannot reach."""
+    error, across, down = (normal_image(camera.shape, random, grain) for grain in (1.3, 1.0, 1.0))
+    dots = normal_image(camera.shape, np.random.default_rng(0))
+    fields = error, across, down, dots
+    return _structured_light(surfaces.depth, surfaces.normals, surfaces.albedo, camera.rays, noise, fields)
+
+
+@kernel
+def _returned(
+    normals: np.ndarray, albedo: np.ndarray, rays: np.ndarray, z: float, v: int, u: int
+) -> tuple[float, float]:
+    """The cosine of a pixel's slant, and the light that it returns as a share of a white wall's at 1 m."""
+    x, y = rays[v, u, 0], rays[v, u, 1]
+    stretch = x * x + y * y + np.float32(1)
+    toward = -(normals[v, u, 0] * x + normals[v, u, 1] * y + normals[v, u, 2])
+    facing = max(toward / (NORMAL_LENGTH * np.sqrt(stretch)), 0)
+    return facing, albedo[v, u, 3] * facing / (255 * (z * stretch) ** 2)
+
+
+@kernel
+def _time_of_flight(
+    true: np.ndarray,
+    normals: np.ndarray,
+    albedo: np.ndarray,
+    rays: np.ndarray,
+    noise: float,
+    error: np.ndarray,
+    mixing: np.ndarray,
+    luck: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    height, width = true.shape
+    depth, infrared = np.zeros(true.shape, np.float32), np.zeros(true.shape, np.uint16)
+    for v in range(height):
+        for u in range(width):
+            z = true[v, u]
+            _, light = _returned(normals, albedo, rays, z, v, u)
+            infrared[v, u] = min(max(14000 * light * (1 + 0.015 * luck[v, u]) + 20 + 6 * mixing[v, u], 0), 0xFFFF)
+            if light <= _FLIGHT_WEAKEST * max(1 + 0.3 * luck[v, u], 0) or luck[v, u] > 3.4:
+                continue
+            before, after = true[v, max(u - 1, 0)], true[v, min(u + 1, width - 1)]
+            above, below = true[max(v - 1, 0), u], true[min(v + 1, height - 1), u]
+            # A slope bends nowhere, however steep it is; an edge does.
+            across, down = before + after - 2 * z, above + below - 2 * z
+            jump = across if abs(across) > abs(down) else down
+            if abs(jump) > _FLIGHT_JUMP * z:
+                if luck[v, u] > 0.8 or abs(jump) == np.inf:
+                    continue
+                z += jump * min(max(0.3 * mixing[v, u], 0), 0.9)
+            if _FLIGHT_RANGE[0] < z < _FLIGHT_RANGE[1]:
+                depth[v, u] = z + noise * error[v, u] * np.sqrt(_FLIGHT_FLOOR**2 + _FLIGHT_SHOT**2 / light)
+    return depth, infrared
+
+
+@kernel
+def _structured_light(
+    true: np.ndarray,
+    normals: np.ndarray,
+    albedo: np.ndarray,
+    rays: np.ndarray,
+    noise: float,
+    fields: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    error, across, down, dots = fields
+    height, width = true.shape
+    depth, infrared = np.zeros(true.shape, np.float32), np.zeros(true.shape, np.uint16)
+    for v in range(height):
+        # The projector is to the right. Going left its angle falls, except where something stands in its way.
+        horizon = np.inf
+        for u in range(width - 1, -1, -1):
+            z = true[v, u]
+            angle = rays[v, u, 0] - _BASELINE / z
+            shaded, horizon = angle > horizon, min(angle, horizon)
+            facing, light = _returned(normals, albedo, rays, z, v, u)
+            pattern = 0.1 if shaded else 1.0 if dots[v, u] > 1 else 0.3
+            infrared[v, u] = min(max(500 * light * pattern + 8 + 2 * error[v, u], 0), 1023)
+            if shaded or light == 0 or facing < _STEEPEST + 0.04 * across[v, u]:
+                continue
+            row = min(max(round(v + _RAGGEDNESS * down[v, u]), 0), height - 1)
+            column = min(max(round(u + _RAGGEDNESS * across[v, u]), 0), width - 1)
+            if abs(true[row, column] - z) > 0.02 * z:
+                if true[row, column] > z:
+                    continue
+                z = true[row, column]  # the matching window straddles an edge, and the nearer side wins
+            if _PATTERN_RANGE[0] < z < _PATTERN_RANGE[1]:
+                steps = np.rint(1 / (z * _DISPARITY_STEP) + noise * _DISPARITY_NOISE * error[v, u])
+                depth[v, u] = 1 / (steps * _DISPARITY_STEP)
+    return depth, infrared

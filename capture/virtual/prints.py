@@ -1,0 +1,148 @@
+"""What is printed on the built-in objects. Each print differs all the way round, so that colour tells the angle."""
+
+import numpy as np
+
+from capture.virtual.canvas import Canvas
+from capture.virtual.paint import Color, Decal, Paint
+
+CREAM, WHITE, INK, STEEL = (246, 236, 212), (244, 244, 240), (38, 40, 50), (188, 192, 198)
+RED, ORANGE, YELLOW = (206, 52, 44), (240, 134, 38), (248, 202, 66)
+GREEN, TEAL, PLUM, BROWN = (62, 138, 70), (24, 132, 130), (112, 52, 104), (110, 68, 44)
+
+
+def mug() -> Paint:
+    scene = Canvas(260, 80, CREAM).disc(78, 26, 13, ORANGE).disc(200, 18, 6, RED)
+    scene.wave(40, 9, 3, YELLOW, 2).wave(50, 6, 4, RED).wave(60, 3, 5, PLUM, 1)
+    scene.text("good morning", 65, 74, 9, CREAM).text("one more turn", 195, 74, 9, CREAM)
+    glaze = Decal.block(PLUM, (-1, -1, -1), (1, 1, 0.009))
+    handle = Decal.block(RED, (0.04, -1, 0.009), (1, 1, 1))
+    return Paint(WHITE, (glaze, handle, Decal.around(scene.image, (0.039, 0.0418), (0.008, 0.088))))
+
+
+def can() -> Paint:
+    label = Canvas(232, 100, RED).rectangle(0, 32, 232, 80, CREAM)
+    label.rectangle(0, 30, 232, 32, YELLOW).rectangle(0, 80, 232, 82, YELLOW)
+    label.text("TOMATO", 58, 22, 13, WHITE).text("soup  400 g", 58, 94, 7.5, WHITE, 500)
+    for x, y, radius in (49, 58, 16), (73, 63, 11.5):
+        label.disc(x, y, radius + 1, CREAM).disc(x, y, radius, RED)
+        for turn in -0.5, 0.5, 1.5:
+            label.oval(x, y - 0.85 * radius, 0.45 * radius, 1.4, turn, GREEN)
+    for row, line in enumerate(["Tomatoes 84%", "Basil, olive oil", "Stir and warm"]):
+        label.text(line, 146, 46 + 12 * row, 7, INK, 500)
+    label.text("No. 7", 174, 22, 13, YELLOW).barcode(186, 44, 34, 24)
+    return Paint(STEEL, (Decal.around(label.image, (0.036, 0.038), (0.005, 0.105)),))
+
+
+def carton() -> Paint:
+    front = Canvas(72, 140, WHITE).wave(104, 4, 1, GREEN).disc(36, 74, 23, ORANGE).disc(36, 74, 20, CREAM)
+    for turn in np.arange(8) * np.pi / 4:
+        front.oval(36 + 11 * np.cos(turn), 74 + 11 * np.sin(turn), 8, 3.6, turn, ORANGE)
+    front.text("JUICE", 36, 28, 17, GREEN).text("freshly pressed", 36, 39, 6.5, INK, 500).text(
+        "750 ml", 36, 128, 10, WHITE
+    )
+    back = Canvas(72, 140, WHITE).wave(104, 4, 1, GREEN).text("Shake well", 36, 20, 10, ORANGE)
+    for row, share in enumerate([0.9, 0.55, 0.75, 0.3, 0.6]):
+        back.rectangle(10, 32 + 12 * row, 10 + 55 * share, 39 + 12 * row, (ORANGE, YELLOW)[row % 2])
+    right = Canvas(62, 140, ORANGE).text("100%", 31, 34, 18, WHITE).text("orange", 31, 47, 11, WHITE, 500)
+    left = Canvas(62, 140, YELLOW).text("C", 31, 70, 52, GREEN).text("vitamin", 31, 24, 11, GREEN, 500)
+    return Paint(GREEN, _sides([front, right.barcode(12, 100, 38, 24), back, left], 0.072, 0.062, 0.14))
+
+
+def box() -> Paint:
+    sides = []
+    for count, (name, color) in enumerate([("GREEN", TEAL), ("BLACK", PLUM), ("CHAI", RED), ("MINT", GREEN)], 1):
+        side = Canvas(90, 90, color).disc(45, 36, 25, CREAM).text(name, 45, 80, 14, CREAM)
+        for turn in (np.arange(count) - (count - 1) / 2) * 0.7 - np.pi / 2:
+            side.oval(45 + 15 * np.cos(turn), 49 + 15 * np.sin(turn), 14, 4.2, turn, color)
+        sides.append(side)
+    lid = Canvas(90, 90, YELLOW).disc(45, 45, 36, INK).text("TEA", 45, 50, 25, YELLOW).text("40 bags", 45, 63, 8, CREAM)
+    top = Decal.flat(lid.image, (0, 0, 0.09), (0.09, 0, 0), (0, -0.09, 0), 0.0004)
+    return Paint(YELLOW, (*_sides(sides, 0.09, 0.09, 0.09), top))
+
+
+def bowl() -> Paint:
+    glaze = Canvas(160, 160, CREAM).disc(80, 80, 80, TEAL).disc(80, 80, 70, CREAM).disc(80, 80, 67, ORANGE)
+    glaze.disc(80, 80, 65, CREAM)
+    for turn, color in zip([0.3, 1.4, 2.9, 4.0, 5.3], [RED, TEAL, ORANGE, PLUM, GREEN], strict=True):
+        _flower(glaze, 80 + 49 * np.cos(turn), 80 + 49 * np.sin(turn), 12, color)
+    return Paint(TEAL, (_from_above(_flower(glaze, 80, 80, 20, RED), 0.16),))
+
+
+def plate() -> Paint:
+    glaze = Canvas(200, 200, GREEN).disc(100, 100, 95, WHITE).disc(100, 100, 66, YELLOW).disc(100, 100, 64, WHITE)
+    for index, turn in enumerate(np.arange(13) * 2 * np.pi / 13):
+        x, y = 100 + 81 * np.cos(turn), 100 + 81 * np.sin(turn)
+        if index in (0, 3, 8):
+            _flower(glaze, x, y, 11, RED)
+        else:
+            glaze.oval(x, y, 12, 4, turn + 1.1, GREEN)
+    glaze.oval(108, 84, 17, 6, -0.5, GREEN).oval(94, 104, 25, 18, 0.5, YELLOW).oval(94, 104, 29, 7, 0.5, YELLOW)
+    return Paint(GREEN, (_from_above(glaze, 0.2),))
+
+
+def bottle() -> Paint:
+    label = Canvas(208, 70, CREAM).rectangle(0, 3, 208, 5, BROWN).rectangle(0, 65, 208, 67, BROWN)
+    label.text("HONEY", 52, 24, 12, BROWN).text("lemonade", 52, 34, 8, RED, 500)
+    _flower(label, 52, 50, 11, ORANGE).text("Serve cold", 150, 22, 8, BROWN, 500).barcode(132, 32, 36, 24)
+    cap = Decal.block(RED, (-1, -1, 0.172), (1, 1, 1))
+    return Paint((214, 148, 42), (Decal.around(label.image, (0.03, 0.035), (0.022, 0.092)), cap))
+
+
+def ball() -> Paint:
+    panels = Canvas(282, 92, WHITE)
+    for index, color in enumerate([RED, YELLOW, GREEN, ORANGE, PLUM]):
+        panels.rectangle(56.4 * index + 14, 0, 56.4 * index + 56.4, 92, color)
+        panels.text(str(index + 1), 56.4 * index + 35, 55, 24, WHITE)
+    return Paint(WHITE, (Decal.around(panels.image, (0, 0.046), (0.003, 0.087)),))
+
+
+def robot() -> Paint:
+    face = Canvas(40, 24, INK).disc(11, 9, 4.5, YELLOW).disc(29, 9, 4.5, YELLOW).rectangle(13, 18, 27, 20, WHITE)
+    chest = Canvas(36, 30, CREAM).text("R7", 18, 17, 17, INK).disc(8, 24, 3, RED).disc(18, 24, 3, GREEN)
+    back = (
+        Canvas(36, 30, CREAM).text("ON", 18, 12, 11, INK).rectangle(6, 17, 30, 26, INK).rectangle(19, 18, 29, 25, GREEN)
+    )
+    return Paint(
+        STEEL,
+        (
+            Decal.block(RED, (-1, -1, -1), (1, 1, 0.0145)),
+            Decal.block(ORANGE, (-0.03, -1, 0.0405), (0.03, 1, 0.0975)),
+            Decal.block(CREAM, (-0.028, -1, 0.1005), (0.028, 1, 0.1395)),
+            Decal.block(RED, (-0.028, -1, 0.148), (0.028, 1, 1)),
+            Decal.block(RED, (0.04, -1, 0.1135), (1, 1, 1)),
+            Decal.block(RED, (-1, -1, 0.04), (-0.031, -0.0235, 1)),
+            Decal.flat(face.image, (0, -0.019, 0.12), (0.038, 0, 0), (0, 0, -0.023), 0.004),
+            Decal.flat(chest.image, (0, -0.02, 0.07), (0.036, 0, 0), (0, 0, -0.03), 0.004),
+            Decal.flat(back.image, (0, 0.02, 0.07), (-0.036, 0, 0), (0, 0, -0.03), 0.004),
+        ),
+    )
+
+
+def knife() -> Paint:
+    steel = Canvas(200, 30, STEEL).rectangle(0, 0, 86, 30, BROWN).rectangle(84, 0, 90, 30, YELLOW)
+    for x in 16, 42, 68:
+        steel.disc(x, 11, 2.4, CREAM)
+    steel.text("INOX", 112, 12, 6, INK, 500)
+    return Paint(STEEL, (Decal.flat(steel.image, (0, 0, 0), (0.2002, 0, 0), (0, -0.03, 0), 0.01),))
+
+
+def _flower(canvas: Canvas, x: float, y: float, radius: float, color: Color) -> Canvas:
+    for turn in np.arange(5) * 2 * np.pi / 5:
+        canvas.oval(
+            x + 0.55 * radius * np.cos(turn), y + 0.55 * radius * np.sin(turn), radius / 2, radius / 4, turn, color
+        )
+    return canvas.disc(x, y, radius / 4, YELLOW)
+
+
+def _from_above(canvas: Canvas, width: float) -> Decal:
+    return Decal.flat(canvas.image, (0, 0, 0), (width, 0, 0), (0, -width, 0), 1)
+
+
+def _sides(canvases: list[Canvas], width: float, depth: float, height: float) -> tuple[Decal, ...]:
+    """The front, right, back and left of a cuboid."""
+    centers = (0, -depth / 2), (width / 2, 0), (0, depth / 2), (-width / 2, 0)
+    edges = (width, 0), (0, depth), (-width, 0), (0, -depth)
+    return tuple(
+        Decal.flat(canvas.image, (*center, height / 2), (*edge, 0), (0, 0, -height), 0.0007)
+        for canvas, center, edge in zip(canvases, centers, edges, strict=True)
+    )

@@ -1,0 +1,106 @@
+"""The virtual rig's sensors."""
+
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from capture.sensors.sensor import Sensor, SensorInfo
+from capture.virtual import depth_models
+from capture.virtual.noise import exposed, generator
+from capture.virtual.settings import RigSettings
+from capture.virtual.sight import Sight, World
+from geometry.errors import DeviceError
+from geometry.frame import Frame
+from geometry.transforms import rigid
+
+_DEPTH_MODELS = {"time-of-flight": depth_models.time_of_flight, "structured-light": depth_models.structured_light}
+_FLICKER, _LOCKED_FLICKER = 0.008, 0.002
+_TAKEN, _STREAMED = range(2)
+
+
+class VirtualSensor(Sensor):
+    def __init__(self, rig: RigSettings, number: int, world_at: Callable[[float | None], World]) -> None:
+        self.settings = rig.sensors[number].at_resolution(rig.resolution)
+        self.info = SensorInfo("virtual", f"virtual-{number + 1}", self.settings.name)
+        self.calibration = self.settings.stated_calibration or self.settings.calibration
+        self.table_from_camera = self.settings.table_from_camera
+        """Where the sensor truly is. Assign to it to carry the sensor elsewhere."""
+        self.exposure_locked = False
+        self.emitting = False
+        self._rig, self._number, self._world_at = rig, number, world_at
+        self._plugged_in = True
+        self._lock = threading.Lock()
+        self._started = time.monotonic()
+        self._repeats: dict[int, tuple[float, int]] = {}
+        """For taken and for streamed frames: the plate's last turn, and how many frames were made at it."""
+
+    def read(self) -> Frame:
+        return self._deliver(_STREAMED, 1)
+
+    def take(self, averaged: int = 1) -> Frame:
+        return self._deliver(_TAKEN, averaged)
+
+    def lock_exposure(self, locked: bool) -> None:
+        self._check_cable()
+        self.exposure_locked = locked
+
+    def pause(self) -> None:
+        self.emitting = False
+
+    def close(self) -> None:
+        self.pause()
+
+    def unplug(self) -> None:
+        self._plugged_in = self.emitting = False
+
+    def plug_in(self) -> None:
+        self._plugged_in = True
+
+    def bump(self, rotation: ArrayLike = (0, 0, 0), translation: ArrayLike = (0, 0, 0)) -> None:
+        """Knock the sensor by a rotation vector and a translation, along its own axes."""
+        self.table_from_camera = self.table_from_camera @ rigid(rotation, translation)
+
+    def truth(self, angle: float | None = None) -> Sight:
+        """What the sensor has before it, now or when the table reports `angle`."""
+        return Sight(self._world_at(angle), self.settings.calibration, self.table_from_camera)
+
+    def frame_of(self, sight: Sight, averaged: int = 1, repeat: int = 0, stream: int = _TAKEN) -> Frame:
+        """A frame that depends only on the rig's seed and these arguments. Each `repeat` has noise of its own."""
+        settings, world = self.settings, sight.world
+        viewpoint = np.frombuffer(sight.table_from_camera.astype(np.float32).tobytes(), np.uint32)
+        random = generator(self._rig.seed, world.turn, self._number, stream, repeat, len(world.objects), *viewpoint)
+        color = exposed(sight.picture(), _LOCKED_FLICKER if self.exposure_locked else _FLICKER, random)
+        measure, noise = _DEPTH_MODELS[settings.principle], settings.noise / averaged**0.5
+        depth, infrared = measure(sight.surfaces(), settings.calibration.depth, noise, random)
+        running_time = time.monotonic() - self._started if self._rig.real_time else None
+        return Frame(color, self._reported(depth), self.calibration, infrared, running_time)
+
+    def _reported(self, depth: np.ndarray) -> np.ndarray:
+        """Depth with the sensor's systematic error, in its whole counts."""
+        unit = self.calibration.depth_unit
+        counts = np.rint(
+            depth * np.float32(self.settings.depth_scale / unit) + np.float32(self.settings.depth_offset / unit)
+        )
+        return self.calibration.metres(counts * (depth > 0))
+
+    def _deliver(self, stream: int, averaged: int) -> Frame:
+        self._check_cable()
+        self.emitting = True
+        if self._rig.real_time:
+            period = self.settings.frame_time
+            exposures = averaged if stream == _TAKEN else 0
+            time.sleep(period - (time.monotonic() - self._started) % period + exposures * period)
+            self._check_cable()
+        sight = self.truth()
+        with self._lock:
+            last_turn, made = self._repeats.get(stream, (0, 0))
+            repeat = made if last_turn == sight.world.turn else 0
+            self._repeats[stream] = sight.world.turn, repeat + 1
+        return self.frame_of(sight, averaged, repeat, stream)
+
+    def _check_cable(self) -> None:
+        if not self._plugged_in:
+            raise DeviceError(f"The {self.info.name} was unplugged: plug it in again.")

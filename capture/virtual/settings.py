@@ -1,0 +1,113 @@
+"""Everything about a virtual rig that is fixed when it is built. The defaults are the paper's rig."""
+
+from dataclasses import dataclass, replace
+from math import cos, radians, sin
+from typing import Literal, Self
+
+import numpy as np
+
+from capture.virtual.body import Body
+from capture.virtual.paint import Color
+from geometry.camera import Calibration, Camera
+from geometry.transforms import looking_at, rigid, turn_about_z
+
+
+@dataclass(frozen=True)
+class TableSettings:
+    radius: float = 0.16
+    height: float = 0.06
+    """Of the plate's top above the desk."""
+    color: Color = (36, 84, 186)
+    center_mark: bool = True
+    rim_marks: int = 0
+    direction: Literal[1, -1] = 1
+    """1 if a growing angle turns the plate counterclockwise, seen from above."""
+    gear_error: float = 0.0
+    """The share by which the plate turns further than it reports."""
+    step_error: float = 0.0
+    """The standard deviation of where it comes to rest."""
+    speed: float = radians(30)
+    """Radians a second in real time, until a pace is set."""
+
+
+@dataclass(frozen=True)
+class SensorSettings:
+    name: str
+    principle: Literal["time-of-flight", "structured-light"]
+    calibration: Calibration
+    """The true one."""
+    distance: float
+    """From the depth camera to the point on the axis at which it aims."""
+    elevation: float = radians(30)
+    azimuth: float = 0.0
+    """Counterclockwise from -y, seen from above."""
+    roll: float = 0.0
+    aim_height: float = 0.05
+    noise: float = 1.0
+    """Scales the random error of depth readings."""
+    depth_offset: float = 0.0
+    depth_scale: float = 1.0
+    """The sensor reads the true depth times `depth_scale`, plus `depth_offset`."""
+    stated_calibration: Calibration | None = None
+    """What the sensor claims, if not the truth. It has the same image sizes."""
+    frame_time: float = 1 / 30
+    """Seconds between frames in real time."""
+
+    @property
+    def table_from_camera(self) -> np.ndarray:
+        aim = np.array([0, 0, self.aim_height])
+        eye = aim + self.distance * np.array([0, -cos(self.elevation), sin(self.elevation)])
+        up = 0, sin(self.elevation), cos(self.elevation)
+        return turn_about_z(self.azimuth) @ looking_at(eye, aim, up) @ turn_about_z(self.roll)
+
+    def at_resolution(self, scale: float) -> Self:
+        """The same sensor with images `scale` times as wide and high."""
+        stated = self.stated_calibration and _resized(self.stated_calibration, scale)
+        return replace(self, calibration=_resized(self.calibration, scale), stated_calibration=stated)
+
+
+def _resized(calibration: Calibration, scale: float) -> Calibration:
+    depth, color = (
+        camera.resized(round(camera.width * scale), round(camera.height * scale))
+        for camera in (calibration.depth, calibration.color)
+    )
+    return replace(calibration, depth=depth, color=color)
+
+
+KINECT2 = SensorSettings(
+    "Virtual Kinect v2",
+    "time-of-flight",
+    Calibration(
+        depth=Camera(512, 424, 366.2, 366.2, 258.7, 205.4, (0.091, -0.271, 0, 0, 0.098)),
+        color=Camera(1920, 1080, 1081.4, 1081.4, 959.5, 539.5),
+        color_from_depth=rigid((0.003, -0.002, 0.004), (-0.052, 0.0003, 0.0006)),
+    ),
+    distance=0.9,
+    elevation=radians(31),
+    azimuth=radians(-9),
+    roll=radians(1.2),
+)
+
+_CARMINE_CAMERA = Camera(640, 480, 525, 525, 319.5, 239.5)
+CARMINE = SensorSettings(
+    "Virtual PrimeSense Carmine",
+    "structured-light",
+    Calibration(depth=_CARMINE_CAMERA, color=_CARMINE_CAMERA),
+    distance=0.7,
+    elevation=radians(29),
+    azimuth=radians(11),
+    roll=radians(-0.8),
+)
+
+
+@dataclass(frozen=True)
+class RigSettings:
+    table: TableSettings = TableSettings()
+    sensors: tuple[SensorSettings, ...] = (KINECT2, CARMINE)
+    clutter: tuple[Body, ...] = ()
+    """What stands still on the desk, posed from the point of the desk's top that is under the axis."""
+    seed: int = 0
+    resolution: float = 1.0
+    """Scales the width and height of every image."""
+    real_time: bool = False
+    """Whether moves and frames take as long as real ones."""

@@ -1,0 +1,130 @@
+"""The world at one moment as one sensor would see it, were it perfect."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import numpy as np
+
+from capture.virtual import lighting, scenery
+from capture.virtual.body import Body
+from capture.virtual.settings import TableSettings
+from capture.virtual.surfaces import Surfaces, box_of, nearest_depth, whole
+from geometry.camera import Calibration, Camera
+from geometry.table import Table
+from geometry.transforms import inverse, transform_points, turn_about_z
+
+
+@dataclass(frozen=True)
+class World:
+    table: TableSettings
+    clutter: tuple[Body, ...] = ()
+    """Posed on the desk."""
+    on_plate: tuple[Body, ...] = ()
+    held: tuple[Body, ...] = ()
+    """Posed in the table's frame, which stands still."""
+    turn: float = 0.0
+    """How far the plate has truly turned, counterclockwise."""
+
+    @cached_property
+    def objects(self) -> list[Body]:
+        """What is on the plate and then what is held, in the table's frame."""
+        return [*(body.transformed(turn_about_z(self.turn)) for body in self.on_plate), *self.held]
+
+    @cached_property
+    def plate(self) -> Body:
+        return Body(scenery.plate(self.table), turn_about_z(self.turn))
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """The truth behind a frame. An `index` counts the objects on the plate, and then those that are held."""
+
+    world: World
+    calibration: Calibration
+    table_from_camera: np.ndarray
+
+    @property
+    def table(self) -> Table:
+        return Table(self.table_from_camera, self.world.table.radius, self.world.table.color)
+
+    def object_from_camera(self, index: int = 0) -> np.ndarray:
+        return inverse(self.world.objects[index].pose) @ self.table_from_camera
+
+    def depth(self) -> np.ndarray:
+        """The depth image without noise or error; 0 where there is nothing."""
+        return np.nan_to_num(self.surfaces().depth, posinf=0)
+
+    def silhouette(
+        self, index: int = 0, image: Literal["color", "depth"] = "color", *, hidden_too: bool = False
+    ) -> np.ndarray:
+        """The pixels that show an object; with `hidden_too`, also those where something is in front of it."""
+        backdrop = self._backdrop(image)
+        own = nearest_depth([self.world.objects[index]], backdrop.camera, backdrop.camera_from_table)
+        if hidden_too:
+            return own < np.inf
+        moving = nearest_depth(self._moving, backdrop.camera, backdrop.camera_from_table)
+        return (own <= moving) & (own < backdrop.surfaces.depth)
+
+    def surfaces(self) -> Surfaces:
+        """What the depth camera meets."""
+        backdrop = self._backdrop("depth")
+        surfaces = backdrop.surfaces.copy(whole(backdrop.camera))
+        surfaces.draw(backdrop.before_camera(self._moving), backdrop.camera)
+        return surfaces
+
+    def picture(self) -> np.ndarray:
+        """The colour image without blur or noise. Only what moves is drawn anew, with the ground that it shades."""
+        backdrop, world = self._backdrop("color"), self.world
+        points = np.vstack([body.lattice for body in self._moving])
+        points = np.vstack([points, lighting.shadow_points(points, -world.table.height)])
+        box = box_of(transform_points(backdrop.camera_from_table, points), backdrop.camera)
+        surfaces = backdrop.surfaces.copy(box)
+        surfaces.draw(backdrop.before_camera(self._moving), backdrop.camera.cropped(box))
+        shadows = np.minimum(backdrop.shadows, lighting.shadow_map(world.objects))
+        picture = backdrop.picture.copy()
+        rays = backdrop.camera.rays[box.slices]
+        picture[box.slices] = lighting.lit(surfaces, rays, inverse(backdrop.camera_from_table), shadows)
+        return picture
+
+    @property
+    def _moving(self) -> list[Body]:
+        return [*self.world.objects, self.world.plate]
+
+    def _backdrop(self, image: Literal["color", "depth"]) -> "_Backdrop":
+        camera, camera_from_table = self.calibration.depth, inverse(self.table_from_camera)
+        if image == "color" and not self.calibration.registered:
+            camera, camera_from_table = self.calibration.color, self.calibration.color_from_depth @ camera_from_table
+        return _backdrop(self.world.table, self.world.clutter, camera, tuple(camera_from_table.flat))
+
+
+class _Backdrop:
+    """What stands still, drawn once for each place from which a camera looks."""
+
+    def __init__(
+        self, table: TableSettings, clutter: tuple[Body, ...], camera: Camera, pose: tuple[float, ...]
+    ) -> None:
+        self.camera, self.camera_from_table = camera, np.reshape(pose, (4, 4))
+        self._table, self._clutter = table, clutter
+        self.surfaces = Surfaces.blank(camera)
+        self.surfaces.draw(self.before_camera(scenery.still_bodies(table, clutter)), camera)
+
+    def before_camera(self, bodies: list[Body]) -> list[Body]:
+        return [body.transformed(self.camera_from_table) for body in bodies]
+
+    @property
+    def shadows(self) -> np.ndarray:
+        return _still_shadows(self._table, self._clutter)
+
+    @cached_property
+    def picture(self) -> np.ndarray:
+        return lighting.lit(self.surfaces, self.camera.rays, inverse(self.camera_from_table), self.shadows)
+
+
+_backdrop = lru_cache(maxsize=6)(_Backdrop)
+
+
+@lru_cache(maxsize=4)
+def _still_shadows(table: TableSettings, clutter: tuple[Body, ...]) -> np.ndarray:
+    """The plate is round, so its shadow stands still too."""
+    return lighting.shadow_map([Body(scenery.plate(table)), *scenery.on_desk(table, clutter)])

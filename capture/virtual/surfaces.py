@@ -1,0 +1,120 @@
+"""What each pixel of a camera meets, before any light falls on it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from capture.virtual.body import Body
+from capture.virtual.paint import look_up
+from geometry.camera import Box, Camera
+from geometry.kernels import kernel, turned
+from geometry.rendering import NEAREST, render
+from geometry.transforms import transform_points
+
+NORMAL_LENGTH = 127
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    depth: np.ndarray
+    """Metres (height, width), float32; infinite where there is nothing."""
+    normals: np.ndarray
+    """In the camera's frame (height, width, 3), int8, of length NORMAL_LENGTH."""
+    albedo: np.ndarray
+    """Red, green, blue and infrared (height, width, 4), uint8."""
+
+    @classmethod
+    def blank(cls, camera: Camera) -> Self:
+        shape = camera.shape
+        return cls(np.full(shape, np.inf, np.float32), np.zeros((*shape, 3), np.int8), np.zeros((*shape, 4), np.uint8))
+
+    def copy(self, box: Box) -> Self:
+        return type(self)(*(image[box.slices].copy() for image in (self.depth, self.normals, self.albedo)))
+
+    def draw(self, bodies: Iterable[Body], camera: Camera) -> None:
+        """Add bodies that are posed in the camera's frame."""
+        for body in bodies:
+            box, thing, shape = box_of(body.lattice, camera), body.object, body.object.shape
+            drawn = render(shape, camera.cropped(box), body.pose)
+            pixels, points = _cover(
+                (drawn.depth, drawn.face, drawn.weights),
+                (shape.faces, shape.vertices, shape.vertex_normals),
+                np.ascontiguousarray(body.pose, float),
+                box.left,
+                box.top,
+                self.depth,
+                self.normals,
+            )
+            distance = max(float(np.linalg.norm(body.lattice.mean(0))), NEAREST)
+            paint = thing.paint.seen_at(distance / camera.fx / thing.paint_scale)
+            colors = look_up(points / np.float32(thing.paint_scale), *paint)
+            _tint(pixels, points, colors, thing.blind_patches, self.albedo.reshape(-1, 4))
+
+
+def box_of(points: np.ndarray, camera: Camera) -> Box:
+    """The part of an image that holds a solid, given points (n, 3) throughout it in the camera's frame."""
+    if points[:, 2].min() < NEAREST:
+        return whole(camera)
+    return camera.box_around(points, margin=3)
+
+
+def whole(camera: Camera) -> Box:
+    return Box(0, 0, camera.width, camera.height)
+
+
+def nearest_depth(bodies: Iterable[Body], camera: Camera, camera_from_table: np.ndarray) -> np.ndarray:
+    """The depth image of bodies that are posed in the table's frame; infinite where there is none."""
+    depth = np.full(camera.shape, np.inf, np.float32)
+    for body in bodies:
+        box = box_of(transform_points(camera_from_table, body.lattice), camera)
+        drawn = render(body.object.shape, camera.cropped(box), camera_from_table @ body.pose)
+        np.minimum(depth[box.slices], drawn.depth, out=depth[box.slices], where=drawn.mask)
+    return depth
+
+
+@kernel
+def _cover(
+    rendering: tuple[np.ndarray, np.ndarray, np.ndarray],
+    mesh: tuple[np.ndarray, np.ndarray, np.ndarray],
+    camera_from_mesh: np.ndarray,
+    left: int,
+    top: int,
+    depth: np.ndarray,
+    normals: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take a rendering's depth and normals where it is nearer; return those pixels and their points on the mesh."""
+    (new_depth, face, weights), (faces, vertices, vertex_normals) = rendering, mesh
+    pixels, points, count = np.empty(face.size, np.int32), np.empty((face.size, 3), np.float32), 0
+    for v in range(face.shape[0]):
+        for u in range(face.shape[1]):
+            row, column = top + v, left + u
+            if face[v, u] < 0 or new_depth[v, u] >= depth[row, column]:
+                continue
+            x = y = z = nx = ny = nz = 0.0
+            for corner in range(3):
+                share, at = weights[v, u, corner], faces[face[v, u], corner]
+                x, nx = x + share * vertices[at, 0], nx + share * vertex_normals[at, 0]
+                y, ny = y + share * vertices[at, 1], ny + share * vertex_normals[at, 1]
+                z, nz = z + share * vertices[at, 2], nz + share * vertex_normals[at, 2]
+            stretch = NORMAL_LENGTH / np.sqrt(nx * nx + ny * ny + nz * nz + 1e-12)
+            nx, ny, nz = turned(camera_from_mesh, nx * stretch, ny * stretch, nz * stretch)
+            normals[row, column, 0], normals[row, column, 1], normals[row, column, 2] = round(nx), round(ny), round(nz)
+            depth[row, column] = new_depth[v, u]
+            pixels[count] = row * depth.shape[1] + column
+            points[count, 0], points[count, 1], points[count, 2] = x, y, z
+            count += 1
+    return pixels[:count], points[:count]
+
+
+@kernel
+def _tint(pixels: np.ndarray, points: np.ndarray, colors: np.ndarray, blind: np.ndarray, albedo: np.ndarray) -> None:
+    for index in range(len(pixels)):
+        red, green, blue, pixel = colors[index, 0], colors[index, 1], colors[index, 2], pixels[index]
+        infrared = 40 + 0.84 * max(red, green, blue)  # dyes are nearly clear to infrared; only black absorbs it
+        for patch in range(len(blind)):
+            x, y = points[index, 0] - blind[patch, 0], points[index, 1] - blind[patch, 1]
+            if x * x + y * y + (points[index, 2] - blind[patch, 2]) ** 2 < blind[patch, 3] ** 2:
+                infrared = 0
+        albedo[pixel, 0], albedo[pixel, 1], albedo[pixel, 2], albedo[pixel, 3] = red, green, blue, infrared
