@@ -31,7 +31,8 @@ class VirtualObject:
     @cached_property
     def lattice(self) -> np.ndarray:
         """A few points (n, 3) that fill the bounding box, to find cheaply where the object is in an image."""
-        return np.stack(np.meshgrid(*np.linspace(*self.shape.bounds, 5).T), axis=-1).reshape(-1, 3)
+        low, high = self.shape.bounds
+        return np.stack(np.meshgrid(*np.linspace(low, high, 5).T), axis=-1).reshape(-1, 3)
 
     def color_at(self, points: np.ndarray) -> np.ndarray:
         """The unlit RGB (n, 3) of points (n, 3) on the surface."""

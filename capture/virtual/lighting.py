@@ -13,9 +13,11 @@ from geometry.transforms import inverse, looking_at
 LAMP = np.array([-1.1, -1.0, 2.6])
 """In the table's frame."""
 _LAMP_FROM_TABLE = inverse(looking_at(LAMP, (0, 0, 0)))
-_FOCAL, _MIDDLE = 1000.0, 255.5
-_LAMP_CAMERA = Camera(512, 512, _FOCAL, _FOCAL, _MIDDLE, _MIDDLE)
+_FOCAL, _MIDDLE = 1400.0, 383.5
+_LAMP_CAMERA = Camera(768, 768, _FOCAL, _FOCAL, _MIDDLE, _MIDDLE)
 _AMBIENT, _DIRECT, _FILL = 0.54, 0.36, 0.16
+_SOFTNESS = 3
+"""The radius of a shadow's blur, in texels."""
 _CLEARANCE = 0.004
 """A surface asks for its shadow this far above itself, or it would shade itself in stripes."""
 
@@ -26,8 +28,10 @@ def shadow_map(bodies: Iterable[Body]) -> np.ndarray:
 
 
 def shadow_points(points: np.ndarray, level: float) -> np.ndarray:
-    """Where the shadows of points (n, 3) fall on the plane z = level."""
-    return LAMP + (points - LAMP) * (LAMP[2] - level) / np.maximum(LAMP[2] - points[:, 2:], 0.1)
+    """Points that enclose the blurred shadows of points (n, 3) on the plane z = level."""
+    centers = LAMP + (points - LAMP) * (LAMP[2] - level) / np.maximum(LAMP[2] - points[:, 2:], 0.1)
+    reach = 2 * _SOFTNESS * LAMP[2] / _FOCAL
+    return np.vstack([centers + np.array([x, y, 0]) for x in (-reach, reach) for y in (-reach, reach)])
 
 
 def lit(surfaces: Surfaces, rays: np.ndarray, table_from_camera: np.ndarray, shadows: np.ndarray) -> np.ndarray:
@@ -66,14 +70,18 @@ def _shade(
 
 @kernel
 def _reached(shadows: np.ndarray, column: float, row: float, depth: float) -> float:
-    """The share of the lamp's light that reaches a point: a smooth mean over three by three texels."""
-    if not (min(column, row) > 1 and max(column, row) < len(shadows) - 2):
+    """The share of the lamp's light that reaches a point."""
+    if not (min(column, row) > _SOFTNESS and max(column, row) < len(shadows) - _SOFTNESS - 1):
         return 1.0
-    u, v = int(column + 0.5), int(row + 0.5)
-    left, right = (0.5 - column + u) ** 2 / 2, (0.5 + column - u) ** 2 / 2
-    above, below = (0.5 - row + v) ** 2 / 2, (0.5 + row - v) ** 2 / 2
+    left, top = int(column) - _SOFTNESS + 1, int(row) - _SOFTNESS + 1
+    probes = 0
+    for down in 0, _SOFTNESS, 2 * _SOFTNESS - 1:
+        for across in 0, _SOFTNESS, 2 * _SOFTNESS - 1:
+            probes += shadows[top + down, left + across] > depth
+    if probes in (0, 9):  # most points are far from a shadow's edge
+        return probes / 9
     share = 0.0
-    for line, weight in (v - 1, above), (v, 1 - above - below), (v + 1, below):
-        sides = left * (shadows[line, u - 1] > depth) + right * (shadows[line, u + 1] > depth)
-        share += weight * (sides + (1 - left - right) * (shadows[line, u] > depth))
-    return share
+    for v in range(top, top + 2 * _SOFTNESS):
+        for u in range(left, left + 2 * _SOFTNESS):
+            share += (_SOFTNESS - abs(v - row)) * (_SOFTNESS - abs(u - column)) * (shadows[v, u] > depth)
+    return share / _SOFTNESS**4

@@ -15,7 +15,7 @@ def mug() -> Paint:
     scene.wave(40, 9, 3, YELLOW, 2).wave(50, 6, 4, RED).wave(60, 3, 5, PLUM, 1)
     scene.text("good morning", 65, 74, 9, CREAM).text("one more turn", 195, 74, 9, CREAM)
     glaze = Decal.block(PLUM, (-1, -1, -1), (1, 1, 0.009))
-    handle = Decal.block(RED, (0.04, -1, 0.009), (1, 1, 1))
+    handle = Decal.block(RED, (0.04, -1, 0.009), (1, 1, 0.087))
     return Paint(WHITE, (glaze, handle, Decal.around(scene.image, (0.039, 0.0418), (0.008, 0.088))))
 
 
@@ -61,11 +61,13 @@ def box() -> Paint:
 
 
 def bowl() -> Paint:
-    glaze = Canvas(160, 160, CREAM).disc(80, 80, 80, TEAL).disc(80, 80, 70, CREAM).disc(80, 80, 67, ORANGE)
-    glaze.disc(80, 80, 65, CREAM)
+    glaze, band = Canvas(160, 160, CREAM), Canvas(480, 25, TEAL).rectangle(0, 22, 480, 25, ORANGE)
+    for index in range(23):
+        band.disc((index + 0.5) * 480 / 23, 12, *((5, YELLOW) if index in (2, 7, 9, 17) else (2.5, CREAM)))
     for turn, color in zip([0.3, 1.4, 2.9, 4.0, 5.3], [RED, TEAL, ORANGE, PLUM, GREEN], strict=True):
         _flower(glaze, 80 + 49 * np.cos(turn), 80 + 49 * np.sin(turn), 12, color)
-    return Paint(TEAL, (_from_above(_flower(glaze, 80, 80, 20, RED), 0.16),))
+    _flower(glaze, 80, 80, 20, RED)
+    return Paint(CREAM, (_from_above(glaze, 0.16), Decal.around(band.image, (0, 0.078), (0.038, 0.063))))
 
 
 def plate() -> Paint:

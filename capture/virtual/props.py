@@ -29,10 +29,8 @@ def board(image: np.ndarray, width: float, margin: float = 0.01) -> VirtualObjec
 
 def hand(fingertips: ArrayLike = (0.02, -0.06, 0.08), azimuth: float = 0.0) -> Body:
     """A hand and forearm that reach down to a point, from the side that lies at `azimuth` from +x."""
-    return Body(_hand(), rigid(translation=fingertips) @ turn_about_z(azimuth) @ rigid((0, -0.35, 0)) @ _LOWERED)
-
-
-_LOWERED = rigid(translation=(0, 0, -0.03))
+    sloping = rigid((0, -0.35, 0)) @ rigid(translation=(0, 0, -0.03))
+    return Body(_hand(), rigid(translation=fingertips) @ turn_about_z(azimuth) @ sloping)
 
 
 @cache
@@ -41,7 +39,7 @@ def _hand() -> VirtualObject:
         parts = [
             to_block(grid, (0.13, 0, 0.05), (0.095, 0.082, 0.028), 0.013),
             to_rod(grid, (0.185, 0, 0.05), (0.26, 0, 0.05), 0.025),
-            to_rod(grid, (0.28, 0, 0.05), (0.46, 0, 0.05), 0.036),
+            to_rod(grid, (0.28, 0, 0.05), (0.9, 0, 0.05), 0.036),
             to_rod(grid, (0.145, -0.035, 0.045), (0.085, -0.068, 0.03), 0.0105),
         ]
         for y, tip in (-0.031, 0.014), (-0.01, 0.006), (0.011, 0.013), (0.031, 0.032):
@@ -52,7 +50,7 @@ def _hand() -> VirtualObject:
             ]
         return blended(parts, 0.006)
 
-    shape = solid(distance, (-0.005, -0.085, 0.01), (0.5, 0.052, 0.09), cell=0.004)
+    shape = solid(distance, (-0.005, -0.085, 0.01), (0.94, 0.052, 0.09), cell=0.004)
     sleeve = Decal.block((84, 98, 88), (0.255, -1, -1), (1, 1, 1))
     return VirtualObject("hand", "props", shape, Paint((222, 168, 138), (sleeve,)))
 

@@ -7,12 +7,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from capture.sensors.averaging import mean_depth
 from capture.sensors.sensor import Sensor, SensorInfo
 from capture.virtual import depth_models
 from capture.virtual.noise import exposed, generator
 from capture.virtual.settings import RigSettings
 from capture.virtual.sight import Sight, World
-from geometry.errors import DeviceError
+from geometry.errors import DeviceError, InputError
 from geometry.frame import Frame
 from geometry.transforms import rigid
 
@@ -41,6 +42,8 @@ class VirtualSensor(Sensor):
         return self._deliver(_STREAMED, 1)
 
     def take(self, averaged: int = 1) -> Frame:
+        if averaged < 1:
+            raise InputError(f"A view cannot be the mean of {averaged} frames: ask for one or more.")
         return self._deliver(_TAKEN, averaged)
 
     def lock_exposure(self, locked: bool) -> None:
@@ -73,17 +76,16 @@ class VirtualSensor(Sensor):
         viewpoint = np.frombuffer(sight.table_from_camera.astype(np.float32).tobytes(), np.uint32)
         random = generator(self._rig.seed, world.turn, self._number, stream, repeat, len(world.objects), *viewpoint)
         color = exposed(sight.picture(), _LOCKED_FLICKER if self.exposure_locked else _FLICKER, random)
-        measure, noise = _DEPTH_MODELS[settings.principle], settings.noise / averaged**0.5
-        depth, infrared = measure(sight.surfaces(), settings.calibration.depth, noise, random)
+        measure, surfaces, camera = _DEPTH_MODELS[settings.principle], sight.surfaces(), settings.calibration.depth
+        readings = [measure(surfaces, camera, float(settings.noise), random) for _ in range(averaged)]
+        depth, infrared = mean_depth([self._reported(depth) for depth, _ in readings]), readings[-1][1]
         running_time = time.monotonic() - self._started if self._rig.real_time else None
-        return Frame(color, self._reported(depth), self.calibration, infrared, running_time)
+        return Frame(color, depth, self.calibration, infrared, running_time)
 
     def _reported(self, depth: np.ndarray) -> np.ndarray:
         """Depth with the sensor's systematic error, in its whole counts."""
-        unit = self.calibration.depth_unit
-        counts = np.rint(
-            depth * np.float32(self.settings.depth_scale / unit) + np.float32(self.settings.depth_offset / unit)
-        )
+        biased = depth * np.float32(self.settings.depth_scale) + np.float32(self.settings.depth_offset)
+        counts = np.rint(biased / np.float32(self.calibration.depth_unit))
         return self.calibration.metres(counts * (depth > 0))
 
     def _deliver(self, stream: int, averaged: int) -> Frame:
