@@ -1,0 +1,1 @@
+"""The drivers of the RGB-D sensors. `discovery` is the way in."""

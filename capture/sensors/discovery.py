@@ -1,0 +1,85 @@
+"""Finding and opening sensors and their recordings, and saying what stands in the way."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from capture.sensors import azure_kinect, kinect2, primesense, realsense, udev
+from capture.sensors.family import Family, unplayable
+from capture.sensors.sensor import Sensor, SensorInfo
+from geometry.errors import DeviceError, InputError
+from geometry.frame import Frame
+
+FAMILIES = {
+    family.name: family for family in (azure_kinect.FAMILY, kinect2.FAMILY, primesense.FAMILY, realsense.FAMILY)
+}
+PLAYERS = {suffix: play for family in FAMILIES.values() for suffix, play in family.players.items()}
+
+
+@dataclass(frozen=True)
+class FamilyState:
+    """How far this computer is from using a family of sensors."""
+
+    family: str
+    title: str
+    sdk_installed: bool
+    library_loads: bool
+    udev_rule: bool | None
+    """None on a system without udev."""
+    sensors: tuple[SensorInfo, ...]
+    problems: tuple[str, ...]
+    """One sentence each, with its cure; none if a sensor was found."""
+
+
+def find_sensors() -> list[SensorInfo]:
+    """The sensors that can be opened now. `family_states` says why one is missing."""
+    found = []
+    for family in FAMILIES.values():
+        with suppress(DeviceError):
+            found += family.find()
+    return found
+
+
+def open_sensor(info: SensorInfo) -> Sensor:
+    if info.family not in FAMILIES:
+        raise InputError(f"There is no driver for {info.family!r} sensors: choose among {', '.join(FAMILIES)}.")
+    return FAMILIES[info.family].open(info)
+
+
+def open_recording(path: Path) -> Iterator[Frame]:
+    """Every frame of a recording that has both colour and depth, in order. There is at least one."""
+    if path.suffix.lower() not in PLAYERS:
+        raise InputError(f"{path} is not a sensor's recording: choose a file ending in {', '.join(sorted(PLAYERS))}.")
+    if not path.is_file():
+        raise InputError(f"{path} does not exist: check the path.")
+    return _at_least_one(PLAYERS[path.suffix.lower()](path), path)
+
+
+def family_states() -> list[FamilyState]:
+    return [_state(family) for family in FAMILIES.values()]
+
+
+def _at_least_one(frames: Iterator[Frame], path: Path) -> Iterator[Frame]:
+    if (first := next(frames, None)) is None:
+        raise unplayable(path, "holds no frame with both colour and depth")
+    yield first
+    yield from frames
+
+
+def _state(family: Family) -> FamilyState:
+    library_loads, sensors, problems = False, [], []
+    try:
+        family.load()
+        library_loads = True
+        sensors = family.find()
+        if not sensors:
+            problems.append(f"No {family.title} was found: check its power and its USB cable.")
+    except DeviceError as error:
+        problems.append(str(error))
+    udev_rule = udev.has_rule(family.usb_id)
+    if udev_rule is False and library_loads and not sensors:
+        problems.append(f"No udev rule lets you use the {family.title}: {udev.CURE}.")
+    return FamilyState(
+        family.name, family.title, family.sdk.installed, library_loads, udev_rule, tuple(sensors), tuple(problems)
+    )

@@ -1,0 +1,77 @@
+"""How a driver presents itself to discovery, and how it reaches its SDK."""
+
+import ctypes
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from capture.sensors.sensor import Sensor, SensorInfo
+from geometry.errors import DeviceError, InputError
+from geometry.frame import Frame
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """The Python package of an SDK."""
+
+    package: str
+    cure: str
+    """What to do if it is missing."""
+
+    @property
+    def installed(self) -> bool:
+        return importlib.util.find_spec(self.package) is not None
+
+    def module(self, submodule: str = "") -> Any:
+        if not self.installed:
+            raise DeviceError(f"The Python package {self.package} is not installed: {self.cure}.")
+        try:
+            return importlib.import_module(f"{self.package}.{submodule}" if submodule else self.package)
+        except (ImportError, OSError) as error:
+            raise library_error(self.package, error) from error
+
+
+@dataclass(frozen=True)
+class Family:
+    """The sensors that one driver serves. Each function raises DeviceError if the SDK is missing."""
+
+    name: str
+    title: str
+    sdk: Sdk
+    usb_id: tuple[str, str]
+    """The vendor and a product that any udev rule for this family names."""
+    load: Callable[[], object]
+    """Loads the native library."""
+    find: Callable[[], list[SensorInfo]]
+    open: Callable[[SensorInfo], Sensor]
+    players: Mapping[str, Callable[[Path], Iterator[Frame]]] = field(default_factory=dict)
+    """By the suffix of the recordings that they open."""
+
+
+def install_extra(extra: str) -> str:
+    return f'run `uv tool install ".[{extra}]"` in your clone of turnscan, naming every extra that you use'
+
+
+def library_error(library: str, cause: object) -> DeviceError:
+    return DeviceError(f"{library} cannot be loaded ({cause}): install it as docs/sensors.md describes.")
+
+
+def unplayable(path: Path, cause: str = "is damaged or cut short") -> InputError:
+    return InputError(f"{path} {cause}: copy it again, or record it again with colour and depth.")
+
+
+def narrow_path(path: Path) -> bytes:
+    """A path for a C library. On Windows those read it in the local code page, which lacks most scripts."""
+    if sys.platform != "win32":
+        return os.fsencode(path)
+    short = ctypes.create_unicode_buffer(32768)
+    ctypes.windll.kernel32.GetShortPathNameW(str(path), short, len(short))
+    try:
+        return (short.value or str(path)).encode("mbcs")
+    except UnicodeEncodeError as error:
+        raise InputError(f"The sensor's SDK cannot spell {path}: move the file to a path in Latin letters.") from error

@@ -1,0 +1,32 @@
+"""What holds for a Kinect v2 under either SDK: above all, that every image and mapping comes mirrored."""
+
+import cv2
+import numpy as np
+
+from capture.sensors.shot import Shot
+from capture.sensors.streaming import StreamingSensor
+from geometry.camera import Camera
+
+NAME, TITLE = "kinect2", "Kinect v2"
+USB_ID = "045e", "02c4"
+NOMINAL_DEPTH = Camera(512, 424, 366, 366, 255.5, 211.5)
+NOMINAL_COLOR = Camera(1920, 1080, 1081, 1081, 959.5, 539.5)
+
+
+class Kinect2(StreamingSensor):
+    def _hold_exposure(self, held: bool) -> None:
+        """Neither binding can set exposure or white balance."""
+
+
+def unmirrored_shot(millimetres: np.ndarray, bgra: np.ndarray, infrared: np.ndarray) -> Shot:
+    """`bgra` is kept until it is decoded; the other two are copied."""
+    return Shot(
+        cv2.flip(millimetres, 1),
+        lambda: cv2.flip(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB), 1),
+        cv2.flip(infrared, 1),
+    )
+
+
+def unmirrored_pixels(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+    """Where pixels (n, 2) of a mirrored image lie in the true one."""
+    return np.column_stack([camera.width - 1 - pixels[:, 0], pixels[:, 1]])

@@ -1,0 +1,225 @@
+"""RealSense cameras, and their .bag and .db3 recordings."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from capture.sensors import streaming
+from capture.sensors.family import Family, Sdk, install_extra, narrow_path, unplayable
+from capture.sensors.sensor import SensorInfo
+from capture.sensors.shot import Shot
+from geometry.camera import Calibration, Camera
+from geometry.errors import DeviceError
+from geometry.frame import Frame
+from geometry.transforms import rigid
+
+NAME, TITLE = "realsense", "RealSense"
+SDK = Sdk("pyrealsense2", install_extra(NAME))
+TO_RGB: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "rgb8": np.asarray,
+    "bgr8": partial(cv2.cvtColor, code=cv2.COLOR_BGR2RGB),
+    "rgba8": partial(cv2.cvtColor, code=cv2.COLOR_RGBA2RGB),
+    "bgra8": partial(cv2.cvtColor, code=cv2.COLOR_BGRA2RGB),
+    "yuyv": lambda words: cv2.cvtColor(words[..., None].view(np.uint8), cv2.COLOR_YUV2RGB_YUYV),
+}
+
+
+class RealSense(streaming.StreamingSensor):
+    def __init__(self, info: SensorInfo) -> None:
+        super().__init__(info, (RuntimeError,))
+
+    def _open(self, cleanup: ExitStack) -> Calibration:
+        self._rs = SDK.module()
+        device = _devices().get(self.info.serial)
+        if device is None:  # a pipeline would wait 15 seconds for it
+            raise self._unavailable()
+        config = self._rs.config()
+        config.enable_device(self.info.serial)
+        for mode in _best_modes(device):
+            config.enable_stream(mode.stream_type(), mode.stream_index(), *_size(mode), mode.format(), mode.fps())
+        self._stream = _Stream(config)
+        cleanup.callback(self._stream.pipeline.stop)
+        device = self._stream.profile.get_device()
+        self._depth_sensor = device.first_depth_sensor()
+        self._color_sensor = next(sensor for sensor in device.sensors if _modes([sensor], "color", "rgb8"))
+        self._hold_exposure(False)  # the device remembers what the last program set
+        self._light(True)
+        return self._stream.calibration()
+
+    def _receive(self, timeout: float) -> Shot | None:
+        return self._stream.receive(timeout)
+
+    def _light(self, on: bool) -> None:
+        if self._depth_sensor.supports(self._rs.option.emitter_enabled):
+            self._depth_sensor.set_option(self._rs.option.emitter_enabled, on)
+
+    def _hold_exposure(self, held: bool) -> None:
+        sensor, option = self._color_sensor, self._rs.option
+        controls: list[tuple[Any, Any, Callable[[np.ndarray], float]]] = [
+            (option.enable_auto_white_balance, option.white_balance, _warmth),
+            (option.enable_auto_exposure, option.exposure, np.mean),
+        ]
+        for automatic, manual, quality in controls:
+            if not sensor.supports(automatic):
+                continue
+            if not held:
+                sensor.set_option(automatic, True)
+                continue
+            target = self._mean_color()
+            sensor.set_option(automatic, False)
+            self._match(target, quality, partial(sensor.set_option, manual), _settings(sensor.get_option_range(manual)))
+
+
+class _Stream:
+    """A started pipeline, of a device or of a file."""
+
+    def __init__(self, config: Any) -> None:
+        self._rs = SDK.module()
+        self.pipeline = self._rs.pipeline(context())
+        if (device := config.resolve(self.pipeline).get_device()).is_playback():
+            device.as_playback().set_real_time(False)  # or frames are lost while the reader is busy
+        self.profile = self.pipeline.start(config)
+        self._last_depth = self._last_color = None
+
+    def receive(self, timeout: float) -> Shot | None:
+        """The next pair in which both images are new: the SDK fills a set with old ones."""
+        deadline = time.monotonic() + timeout
+        while frames := self._frames(deadline):
+            depth, color, infrared = frames.get_depth_frame(), frames.get_color_frame(), frames.get_infrared_frame(1)
+            if depth and color and depth.frame_number != self._last_depth and color.frame_number != self._last_color:
+                self._last_depth, self._last_color = depth.frame_number, color.frame_number
+                decode = partial(TO_RGB[color.profile.format().name], np.array(color.get_data()))
+                return Shot(np.array(depth.get_data()), decode, np.array(infrared.get_data()) if infrared else None)
+        return None
+
+    def _frames(self, deadline: float) -> Any:
+        if (remaining := deadline - time.monotonic()) <= 0:
+            return self.pipeline.poll_for_frames()
+        arrived, frames = self.pipeline.try_wait_for_frames(int(remaining * 1000) + 1)
+        return frames if arrived else None
+
+    def calibration(self) -> Calibration:
+        depth, color = (self.profile.get_stream(stream) for stream in (self._rs.stream.depth, self._rs.stream.color))
+        if depth.format().name != "z16" or color.format().name not in TO_RGB:
+            raise DeviceError(
+                f"Depth as {depth.format().name} with colour as {color.format().name} cannot be read: use Z16 and RGB8."
+            )
+        extrinsics = depth.get_extrinsics_to(color)
+        color_from_depth = rigid(translation=extrinsics.translation)
+        color_from_depth[:3, :3] = np.reshape(extrinsics.rotation, (3, 3), order="F")
+        unit = self.profile.get_device().first_depth_sensor().get_depth_scale()
+        return Calibration(
+            _camera(depth), _camera(color), color_from_depth, float(f"{unit:.6g}")
+        )  # less float32's dust
+
+
+@cache
+def context() -> Any:
+    """The only context. The SDK's default one searches the network if a user's settings file says so."""
+    try:
+        return SDK.module().context({"dds": {"enabled": False}})
+    except RuntimeError as error:
+        raise DeviceError(f"The RealSense SDK does not start ({error}): check that udev and USB work.") from error
+
+
+def find() -> list[SensorInfo]:
+    name = SDK.module().camera_info.name
+    try:
+        return [SensorInfo(NAME, serial, device.get_info(name)) for serial, device in _devices().items()]
+    except RuntimeError as error:
+        raise DeviceError(f"A RealSense does not answer ({error}): close other programs that use it.") from error
+
+
+def play(path: Path) -> Iterator[Frame]:
+    rs = SDK.module()
+    config = rs.config()
+    # SQLite, which reads .db3, takes UTF-8 on every system.
+    config.enable_device_from_file(str(path) if path.suffix == ".db3" else narrow_path(path), repeat_playback=False)
+    try:
+        with ExitStack() as cleanup:
+            stream = _Stream(config)
+            cleanup.callback(stream.pipeline.stop)
+            if not {"depth", "color"} <= {mode.stream_type().name for mode in stream.profile.get_streams()}:
+                raise unplayable(path, "lacks colour or depth")
+            calibration, playback = stream.calibration(), stream.profile.get_device().as_playback()
+            deadline = time.monotonic() + streaming.PATIENCE
+            while time.monotonic() < deadline:
+                ended = playback.current_status() == rs.playback_status.stopped
+                if shot := stream.receive(0.1):
+                    yield shot.frame(calibration)
+                    deadline = time.monotonic() + streaming.PATIENCE
+                elif ended:
+                    return
+    except RuntimeError as error:
+        raise unplayable(path, "is damaged, or was not recorded by a RealSense") from error
+    raise unplayable(path)
+
+
+def _devices() -> dict[str, Any]:
+    """The attached cameras that give both depth and colour, by serial."""
+    serial = SDK.module().camera_info.serial_number
+    return {
+        device.get_info(serial): device
+        for device in context().query_devices()
+        if not device.is_playback()
+        and _modes(device.sensors, "depth", "z16")
+        and _modes(device.sensors, "color", "rgb8")
+    }
+
+
+def _modes(sensors: list[Any], stream: str, pixel_format: str) -> list[Any]:
+    return [
+        mode.as_video_stream_profile()
+        for sensor in sensors
+        for mode in sensor.profiles
+        if (mode.stream_type().name, mode.format().name) == (stream, pixel_format) and mode.fps() <= 30
+    ]
+
+
+def _best_modes(device: Any) -> list[Any]:
+    """Depth at the size that its imagers are made for, colour at its largest, and the left imager's infrared."""
+    native = (1280, 720) if "D41" in device.get_info(SDK.module().camera_info.name) else (848, 480)
+    depth = max(
+        _modes(device.sensors, "depth", "z16"),
+        key=lambda mode: (mode.fps() >= 15, _size(mode) == native, _size(mode), mode.fps()),
+    )
+    color = max(_modes(device.sensors, "color", "rgb8"), key=lambda mode: (mode.fps() == depth.fps(), _size(mode)))
+    infrared = [
+        mode
+        for mode in _modes(device.sensors, "infrared", "y8")
+        if (mode.stream_index(), _size(mode), mode.fps()) == (1, _size(depth), depth.fps())
+    ]
+    return [depth, color, *infrared[:1]]
+
+
+def _size(mode: Any) -> tuple[int, int]:
+    return mode.width(), mode.height()
+
+
+def _camera(mode: Any) -> Camera:
+    lens = mode.as_video_stream_profile().get_intrinsics()
+    # Whatever their names say, the SDK projects all three Brown-Conrady models in OpenCV's direction.
+    if not lens.model.name.endswith(("none", "brown_conrady")):
+        raise DeviceError(f"This RealSense has a {lens.model.name} lens, which turnscan cannot model: use a D400.")
+    distortion = tuple(lens.coeffs) if lens.model.name != "none" and any(lens.coeffs) else ()
+    return Camera(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, distortion)
+
+
+def _settings(limits: Any) -> list[int]:
+    """Values that an option accepts, a few percent apart at most."""
+    steps = (np.geomspace(max(limits.min, 1), limits.max, 256) - limits.min) // limits.step
+    return np.unique(limits.min + steps.clip(0) * limits.step).astype(int).tolist()
+
+
+def _warmth(color: np.ndarray) -> float:
+    red, _, blue = color
+    return red / (blue + 1)
+
+
+FAMILY = Family(NAME, TITLE, SDK, ("8086", "0b07"), context, find, RealSense, {".bag": play, ".db3": play})

@@ -1,0 +1,34 @@
+"""Images as a driver hands them over, and the checks that they pass to become a frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.camera import Calibration
+from geometry.errors import DeviceError
+from geometry.frame import Frame
+
+FINEST_UNIT, COARSEST_UNIT = 0.9e-5, 1.1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """Unmirrored images of one instant, in memory that the SDK no longer owns."""
+
+    counts: np.ndarray
+    """Depth in the calibration's unit; 0 is no reading."""
+    color: Callable[[], np.ndarray]
+    """Decodes to RGB. Most shots are dropped or only averaged, and never need it."""
+    infrared: np.ndarray | None = None
+
+    def frame(self, calibration: Calibration) -> Frame:
+        color = self.color()
+        if not FINEST_UNIT <= calibration.depth_unit <= COARSEST_UNIT:
+            raise DeviceError(
+                f"The sensor states a depth unit of {calibration.depth_unit * 1000:g} mm, which cannot be right: "
+                "restore its factory settings."
+            )
+        if (self.counts.shape, color.shape[:2]) != (calibration.depth.shape, calibration.color.shape):
+            raise DeviceError("The images are not of the size that the sensor is calibrated for: turn cropping off.")
+        return Frame(color, calibration.metres(self.counts), calibration, self.infrared)

@@ -1,0 +1,177 @@
+"""What every driver shares: fresh frames, averaging, pausing, running time and deadlines."""
+
+import time
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from threading import RLock
+
+import numpy as np
+
+from capture.sensors.averaging import mean_depth
+from capture.sensors.sensor import Sensor, SensorInfo
+from capture.sensors.shot import Shot
+from geometry.camera import Calibration
+from geometry.errors import DeviceError, InputError
+from geometry.frame import Frame
+
+PATIENCE = 8.0
+"""Seconds to wait for a frame. A Kinect v2 needs up to three for its first."""
+ADAPTATION = 1.0
+"""Seconds that automatic exposure needs to find the light."""
+LONGEST_QUEUE = 16
+"""More frames than any SDK keeps waiting."""
+IN_FLIGHT = 3
+"""Frames that have been exposed, but are still in the device, the cable or the decoder."""
+
+
+class StreamingSensor(Sensor):
+    """A driver supplies the four abstract steps, and names the exceptions that its SDK raises."""
+
+    def __init__(self, info: SensorInfo, sdk_errors: tuple[type[Exception], ...] = ()) -> None:
+        self.info = info
+        self._sdk_errors = sdk_errors
+        self._mutex = RLock()
+        self._closed = False
+        self._exposure_locked = False
+        self._earlier_running_time = 0.0
+        self._lit_since: float | None = time.monotonic()
+        with self._using_sdk(), ExitStack() as cleanup:
+            self.calibration = self._open(cleanup)
+            self._cleanup = cleanup.pop_all()
+        self._restart_adaptation()
+
+    @abstractmethod
+    def _open(self, cleanup: ExitStack) -> Calibration:
+        """Start streaming with automatic exposure, and leave in `cleanup` what undoes that."""
+
+    @abstractmethod
+    def _receive(self, timeout: float) -> Shot | None:
+        """The oldest waiting shot, or None if none comes within `timeout` seconds."""
+
+    @abstractmethod
+    def _light(self, on: bool) -> None:
+        """Switch the infrared emitter, by stopping the stream if there is no other way."""
+
+    @abstractmethod
+    def _hold_exposure(self, held: bool) -> None:
+        """Keep the picture as it is now, or hand it back to the device."""
+
+    def _add_infrared(self, frame: Frame) -> Frame:
+        """For a device that cannot stream infrared beside colour."""
+        return frame
+
+    def read(self) -> Frame:
+        with self._using_sdk():
+            if self._lit_since is None:
+                self._catch_up()
+            return self._frame(self._next())
+
+    def take(self, averaged: int = 1) -> Frame:
+        if averaged < 1:
+            raise InputError(f"A view cannot be the mean of {averaged} frames: ask for one or more.")
+        with self._using_sdk():
+            self._catch_up()
+            shots = [self._next() for _ in range(averaged)]
+            frame = self._frame(shots[-1])
+            depth = mean_depth([self.calibration.metres(shot.counts) for shot in shots])
+            return self._add_infrared(replace(frame, depth=depth))
+
+    def lock_exposure(self, locked: bool) -> None:
+        with self._using_sdk():
+            if locked == self._exposure_locked:
+                return
+            if locked:
+                self._catch_up()
+            else:
+                self._restart_adaptation()
+            self._hold_exposure(locked)
+            self._exposure_locked = locked
+
+    def pause(self) -> None:
+        with self._using_sdk():
+            if self._lit_since is not None:
+                self._light(False)
+                self._earlier_running_time, self._lit_since = self._running_time(), None
+
+    def close(self) -> None:
+        with self._mutex, suppress(*self._sdk_errors):  # an unplugged device refuses to stop
+            self._closed = True
+            self._cleanup.close()
+
+    def _next(self) -> Shot:
+        if (shot := self._receive(PATIENCE)) is None:
+            raise self._silence()
+        return shot
+
+    def _catch_up(self) -> None:
+        """Resume, and drop every frame that was exposed before now or before exposure had adapted."""
+        if self._lit_since is None:
+            self._light(True)
+            self._lit_since = time.monotonic()
+        for _ in range(LONGEST_QUEUE):
+            if self._receive(0) is None:
+                break
+        for _ in range(IN_FLIGHT):
+            self._next()
+        while not self._exposure_locked and time.monotonic() < self._adapted_at:
+            self._next()
+
+    def _restart_adaptation(self) -> None:
+        self._adapted_at = time.monotonic() + ADAPTATION
+
+    def _mean_color(self) -> np.ndarray:
+        """The mean red, green and blue of a fresh picture."""
+        self._catch_up()
+        return self._next().color()[::8, ::8].mean(axis=(0, 1))
+
+    def _match(
+        self,
+        target: np.ndarray,
+        quality: Callable[[np.ndarray], float],
+        apply: Callable[[int], object],
+        settings: Sequence[int],
+    ) -> None:
+        """Apply the setting that gives the mean colour the `quality` of `target`; the quality grows with the setting.
+
+        Devices do not tell all that their automatic modes have chosen, and forget it when these are turned off.
+        """
+
+        def outcome(setting: int) -> float:
+            apply(setting)
+            return quality(self._mean_color())
+
+        apply(settings[bisect_left(settings, quality(target), hi=len(settings) - 1, key=outcome)])
+
+    def _frame(self, shot: Shot) -> Frame:
+        return replace(shot.frame(self.calibration), running_time=self._running_time())
+
+    def _running_time(self) -> float:
+        """Pauses do not count: it is the emitter that warms a sensor."""
+        return self._earlier_running_time + (0 if self._lit_since is None else time.monotonic() - self._lit_since)
+
+    def _silence(self) -> DeviceError:
+        return DeviceError(
+            f"The {self.info.name} sends no frames: check its power and its cable, and give it a USB port of its own."
+        )
+
+    def _unavailable(self) -> DeviceError:
+        return DeviceError(
+            f"The {self.info.name} with serial {self.info.serial} is unplugged or in use: "
+            "plug it in, close other programs that use it, and run `turnscan doctor` if that does not help."
+        )
+
+    @contextmanager
+    def _using_sdk(self) -> Iterator[None]:
+        """One thread at a time, never on freed handles, and with errors that a user can act on."""
+        with self._mutex:
+            if self._closed:
+                raise DeviceError(f"The {self.info.name} has been closed: open it again.")
+            try:
+                yield
+            except self._sdk_errors as error:
+                raise DeviceError(
+                    f"The {self.info.name} failed ({error}): close other programs that use it, and plug it in again."
+                ) from error
