@@ -20,6 +20,17 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    @classmethod
+    def of(cls, mask: np.ndarray) -> Self:
+        """The smallest box around a mask."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(left, top, left + width, top + height)
+
+    def grown(self, margin: int, shape: tuple[int, ...]) -> Self:
+        """Wider on every side, as far as an image of this shape goes."""
+        right, bottom = min(self.right + margin, shape[1]), min(self.bottom + margin, shape[0])
+        return type(self)(max(self.left - margin, 0), max(self.top - margin, 0), right, bottom)
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -90,6 +101,12 @@ class Camera:
     def cropped(self, box: Box) -> Self:
         width, height = box.right - box.left, box.bottom - box.top
         return replace(self, width=width, height=height, cx=self.cx - box.left, cy=self.cy - box.top)
+
+    def strided(self, step: int) -> Self:
+        """The camera of image[::step, ::step]."""
+        width, height = len(range(0, self.width, step)), len(range(0, self.height, step))
+        scaled = {name: getattr(self, name) / step for name in ("fx", "fy", "cx", "cy")}
+        return type(self)(width, height, distortion=self.distortion, **scaled)
 
     def resized(self, width: int, height: int) -> Self:
         """The camera of the same picture at another size."""

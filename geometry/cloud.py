@@ -1,11 +1,11 @@
 """Point clouds."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from geometry.transforms import transform_directions, transform_points
+from geometry.transforms import transform_directions, transform_points, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,3 +20,39 @@ class Cloud:
     def transformed(self, a_from_b: np.ndarray) -> Self:
         normals = transform_directions(a_from_b, self.normals)
         return replace(self, points=transform_points(a_from_b, self.points), normals=normals)
+
+    def unorganized(self) -> Self:
+        """The points that are there, in a list."""
+        if self.points.ndim == 2:
+            return self
+        there = np.isfinite(self.points[..., 2])
+        return type(self)(self.points[there], self.colors[there], self.normals[there])
+
+    def thinned(self, size: float) -> Self:
+        """The mean of the points in each cube of a grid. Those that face apart stay apart, as on a thin wall."""
+        _, cube = np.unique(cube_numbers(self.points, size), return_inverse=True)
+        any_normal = np.empty((cube.max() + 1, 3), self.normals.dtype)
+        any_normal[cube] = self.normals
+        group = 2 * cube + (np.einsum("ij,ij->i", self.normals, any_normal.take(cube, 0)) < -0.3)
+        counts = np.bincount(group)
+        filled = np.flatnonzero(counts)
+
+        def means(values: np.ndarray) -> np.ndarray:
+            sums = [np.bincount(group, column).take(filled) for column in values.T]
+            return (np.column_stack(sums) / counts[filled, None]).astype(np.float32)
+
+        return type(self)(means(self.points), np.rint(means(self.colors)).astype(np.uint8), unit(means(self.normals)))
+
+    def as_open3d(self) -> Any:
+        """Its points and normals as Open3D's legacy cloud."""
+        import open3d  # over a second, so only on use
+
+        cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(self.points.astype(float)))
+        cloud.normals = open3d.utility.Vector3dVector(self.normals.astype(float))
+        return cloud
+
+
+def cube_numbers(points: np.ndarray, size: float) -> np.ndarray:
+    """For points (n, 3), a number that those in one cube of a grid share."""
+    x, y, z = (((axis - axis.min()) / size).astype(np.int64) for axis in np.ascontiguousarray(points.T))
+    return (x * (y.max() + 1) + y) * (z.max() + 1) + z

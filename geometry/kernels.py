@@ -1,19 +1,19 @@
 """Compiled loops: how they are declared, and the camera arithmetic that they share."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., object])
+Result = TypeVar("Result")
 
 _REORDER_ONLY = {"contract", "reassoc", "arcp", "nsz"}  # full fastmath would assume that there is no NaN or infinity
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile a serial loop that releases the GIL. numba's own threads can abort when two callers meet."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy"))
+    return numba.njit(function, cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
 
 
 @kernel

@@ -42,7 +42,7 @@ class Mesh:
     def vertex_normals(self) -> np.ndarray:
         corners = self.faces.ravel()
         sums = [np.bincount(corners, axis.repeat(3), len(self.vertices)) for axis in self.face_vectors.T]
-        return unit(np.column_stack(sums))
+        return unit(np.column_stack(sums).astype(np.float32))
 
     @property
     def volume(self) -> float:

@@ -33,15 +33,22 @@ class Rendering:
 
 def render(mesh: Mesh, camera: Camera, camera_from_mesh: np.ndarray) -> Rendering:
     """Draw the outward sides of the faces. Only corners pass through the lens, so distortion needs small faces."""
+    face, weights = np.full(camera.shape, -1, np.int32), np.zeros((*camera.shape, 3), np.float32)
+    return Rendering(_drawn(mesh, camera, camera_from_mesh, face, weights), face, weights)
+
+
+def render_depth(mesh: Mesh, camera: Camera, camera_from_mesh: np.ndarray) -> np.ndarray:
+    """The depth of `render` alone, which is quicker."""
+    return _drawn(mesh, camera, camera_from_mesh, np.empty((0, 0), np.int32), np.empty((0, 0, 3), np.float32))
+
+
+def _drawn(
+    mesh: Mesh, camera: Camera, camera_from_mesh: np.ndarray, face: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     vertices, faces = np.ascontiguousarray(mesh.vertices, np.float32), np.ascontiguousarray(mesh.faces, np.int32)
-    rendering = Rendering(
-        np.zeros(camera.shape, np.float32),
-        np.full(camera.shape, -1, np.int32),
-        np.zeros((*camera.shape, 3), np.float32),
-    )
-    corners = _corners(vertices, np.ascontiguousarray(camera_from_mesh, float), camera.lens)
-    _draw(corners, faces, rendering.depth, rendering.face, rendering.weights)
-    return rendering
+    depth = np.zeros(camera.shape, np.float32)
+    _draw(_corners(vertices, np.ascontiguousarray(camera_from_mesh, float), camera.lens), faces, depth, face, weights)
+    return depth
 
 
 @kernel
@@ -83,8 +90,11 @@ def _draw(corners: np.ndarray, faces: np.ndarray, depth: np.ndarray, face: np.nd
                     continue
                 of_a, of_b, of_c = of_a * corners[a, 2], of_b * corners[b, 2], of_c * corners[c, 2]
                 z = 1 / (of_a + of_b + of_c)
-                if face[v, u] < 0 or z < depth[v, u]:
-                    depth[v, u], face[v, u] = z, index
+                if 0 < depth[v, u] <= z:
+                    continue
+                depth[v, u] = z
+                if face.size:
+                    face[v, u] = index
                     weights[v, u, 0], weights[v, u, 1], weights[v, u, 2] = of_a * z, of_b * z, of_c * z
 
 

@@ -1,0 +1,72 @@
+"""Scan folders to result folders."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dataset.result_folder import write_result
+from dataset.scan_folder import ScanFolder
+from geometry.errors import ScanError, TurnscanError
+from geometry.progress import Progress, silent
+from reconstruction.model import Model, Report
+from reconstruction.pipeline import reconstruct
+from reconstruction.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Either the report or the failure of one scan."""
+
+    scan: Path
+    result: Path
+    report: Report | None = None
+    failure: str | None = None
+
+    def figures(self) -> dict:
+        figures = self.report.model_dump(exclude_none=True) if self.report else {"failure": self.failure}
+        return {"scan": str(self.scan), "result": str(self.result), **figures}
+
+
+def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> Model:
+    try:
+        return reconstruct(scan, recipe, scan.empty(), scan.rig.table(), progress)
+    except ScanError as error:
+        raise ScanError(f"{scan.path}: {error}") from error
+
+
+def reconstruct_batch(
+    scans: Sequence[Path], out: Path, recipe: Recipe, *, masks: bool = False, progress: Progress = silent
+) -> list[Outcome]:
+    """Reconstruct each scan. One that fails does not stop the others."""
+    outcomes = []
+    for path, name in result_names(scans).items():
+
+        def labelled(activity: str, done: int, total: int, name: Path = name) -> None:
+            progress(f"{name}: {activity}" if name.parts else activity, done, total)
+
+        try:
+            scan = ScanFolder(path)
+            model = model_of(scan, recipe, labelled)
+            labelled("Writing", 0, 1)
+            write_result(model, out / name, scan.calibration if masks else None)
+            outcomes.append(Outcome(path, out / name, model.report))
+        except TurnscanError as error:
+            outcomes.append(Outcome(path, out / name, failure=str(error)))
+    return outcomes
+
+
+def result_names(scans: Sequence[Path]) -> dict[Path, Path]:
+    """The shortest paths that tell the scans apart: what is left without the start and the end that all share."""
+    paths = list({path.resolve(): path for path in scans}.values())
+    if len(paths) == 1:
+        return {paths[0]: Path()}
+    parts = [[part.strip(":\\/") for part in Path(os.path.abspath(path)).parts] for path in paths]  # noqa: PTH100
+    for end in (0, -1):
+        while all(len(each) > 1 and each[end] == parts[0][end] for each in parts):
+            parts = [each[1:] if end == 0 else each[:-1] for each in parts]
+    for length in range(1, max(map(len, parts)) + 1):
+        names = [Path(*each[-length:]) for each in parts]
+        if len({str(name).casefold() for name in names}) == len(names):
+            break
+    return dict(zip(paths, names, strict=True))

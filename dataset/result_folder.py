@@ -1,0 +1,40 @@
+"""The result folder of one scan."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from dataset.files import write_files
+from geometry.camera import Calibration
+from geometry.formats import images
+from geometry.formats.pcd import cloud_pcd
+from geometry.formats.ply import cloud_ply, mesh_ply
+from geometry.preview import preview
+from geometry.threads import in_parallel
+from reconstruction.model import Model
+
+
+def result_files(model: Model, folder: Path) -> dict[Path, bytes]:
+    return {
+        folder / "mesh.ply": mesh_ply(model.mesh),
+        folder / "cloud.ply": cloud_ply(model.cloud),
+        folder / "cloud.pcd": cloud_pcd(model.cloud),
+        folder / "poses.json": json.dumps({"object_from_camera": model.object_from_camera.tolist()}).encode(),
+        folder / "preview.png": images.png(preview(model.mesh)),
+        folder / "report.json": model.report.as_json(),
+    }
+
+
+def write_result(model: Model, folder: Path, masks_for: Calibration | None = None) -> None:
+    """Replace the result in `folder` once every new file is on disk. Files that are not a result's stay."""
+    files, masks = result_files(model, folder), folder / "mask_color"
+    if masks_for:
+        encoded = in_parallel(lambda view: images.png(model.silhouette(view, masks_for)), range(model.report.views))
+        files = {masks / f"{view:03d}.png": mask for view, mask in enumerate(encoded)} | files
+    write_files(files)
+    with suppress(OSError):  # an earlier model's masks would pass for this one's
+        for path in list(masks.iterdir()):
+            if re.fullmatch(r"\d{3,}\.png", path.name) and path not in files:
+                path.unlink()
+        masks.rmdir()

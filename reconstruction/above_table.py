@@ -1,0 +1,147 @@
+"""Telling the object from the table and the room, whatever their colours."""
+
+import cv2
+import numpy as np
+
+from geometry.camera import Box
+from geometry.frame import Frame
+from geometry.kernels import kernel, moved
+from geometry.planes import Plane, coarse_step, fit_plane, flatness, levelled
+from geometry.transforms import transform_points
+from reconstruction.recipe import AboveTable, Recipe
+from reconstruction.region import Region
+from reconstruction.setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
+
+SMALLEST_PART = 6
+"""Pixels."""
+
+
+def locate(frame: Frame, setup: Setup, recipe: Recipe) -> tuple[np.ndarray, Box, float, float]:
+    """Where the frame shows the table, and the box and the range of depth that hold it and all that is on it."""
+    camera, step = setup.calibration.depth, coarse_step(setup.calibration.depth)
+    depth, rays = frame.depth[::step, ::step].copy(), camera.strided(step).rays
+    table_from_camera = _table_now(depth, setup) if setup.has_plate else setup.table.table_from_camera
+    heights, distances = _cylindrical(depth, np.array(rays), table_from_camera)
+    if not setup.has_plate:
+        parts = np.hypot(heights, distances) < 1.5 * setup.radius
+    elif recipe.above_table.enabled:
+        raised = (heights > _sure_height(setup)) & (heights < TALLEST_OBJECT) & (distances < setup.radius + OVERHANG)
+        parts = _standing(raised, depth, heights, distances, setup.radius, 6 * step * setup.pixel, np.inf, 1)
+    else:
+        parts = (heights > -_sure_height(setup)) & (heights < TALLEST_OBJECT) & (distances < setup.radius + OVERHANG)
+    parts &= depth > 0
+    boxes = [setup.plate_box] if setup.has_plate or not parts.any() else []
+    near, far = setup.distance - setup.radius, setup.distance + setup.radius
+    if parts.any():
+        box = Box(*(step * side for side in Box.of(parts)))
+        boxes.append(box.grown(12 + max(box.right - box.left, box.bottom - box.top) // 5, camera.shape))
+        near, far = min(near, depth[parts].min()), max(far, depth[parts].max())
+    box = Box(*np.min(boxes, 0)[:2].tolist(), *np.max(boxes, 0)[2:].tolist())
+    return table_from_camera, box, max(0.9 * near, 0.05), 1.1 * far
+
+
+def above_table(region: Region, setup: Setup, settings: AboveTable, jump: float) -> np.ndarray:
+    """The pixels of the object."""
+    depth = region.frame.depth
+    heights, distances = _cylindrical(depth, np.array(region.rays), region.table_from_camera)
+    if not setup.has_plate:
+        distances = np.hypot(heights, distances)
+        return _standing(
+            distances < 1.5 * setup.radius, depth, heights, distances, setup.radius, jump, np.inf, SMALLEST_PART
+        )
+    within = (heights < TALLEST_OBJECT) & (distances < setup.radius + OVERHANG)
+    sure = _sure_height(setup) if settings.lowest_mm is None else settings.lowest_mm / 1000
+    raised = heights > sure
+    if settings.lowest_mm is None:
+        raised |= _low_parts(region, setup, heights, distances, sure)
+    lowest_top = max(2.5 * sure, 0.004)
+    return _standing(raised & within, depth, heights, distances, 0.97 * setup.radius, jump, lowest_top, SMALLEST_PART)
+
+
+def _sure_height(setup: Setup) -> float:
+    """A single reading this high is not the table's."""
+    slant = Plane.of(setup.table.table_from_camera).distance / setup.distance
+    return float(3.5 * np.hypot(setup.noise * slant, setup.roughness / 2))
+
+
+def _low_parts(region: Region, setup: Setup, heights: np.ndarray, distances: np.ndarray, sure: float) -> np.ndarray:
+    """What is too low for one reading to tell: its neighbours must be raised too, and less so if its colour is new."""
+    low = (np.abs(heights) < 1.5 * sure) & (distances < 0.97 * setup.radius)
+    mean = cv2.copyTo(smoothed_heights(heights, low), low.view(np.uint8))
+    doubtful = np.flatnonzero((mean > 2 * setup.roughness) & (heights > 0))
+    color = region.colors.reshape(-1, 3)[doubtful].astype(np.float32)
+    plate = np.array(setup.table.key_color or (0, 0, 0), np.float32)
+    if setup.empty_colors is not None:
+        plate = setup.empty_colors[region.box.slices].reshape(-1, 3)[doubtful].astype(np.float32)
+    light = (color * plate).sum(-1) / ((plate * plate).sum(-1) + 1)
+    other_hue = np.abs(color - light[:, None] * plate).max(1) > 12 + 0.08 * color.max(1)
+    new_color = (other_hue | (light < 0.35) | (light > 1.4)) & region.has_color.ravel()[doubtful]  # a shadow is neither
+    parts = np.zeros(heights.shape, bool)
+    parts.ravel()[doubtful] = new_color | (mean.ravel()[doubtful] > 4.5 * setup.roughness)
+    return parts
+
+
+def _table_now(depth: np.ndarray, setup: Setup) -> np.ndarray:
+    """The setup's table, or where this view shows it if the sensor was bumped."""
+    table_from_camera, (pixels, rays) = setup.table.table_from_camera, setup.coarse_plate
+    readings, plane = depth.take(pixels), Plane.of(table_from_camera)
+    heights = plane.heights(rays, readings)
+    sure = _sure_height(setup)
+    near = (np.abs(heights) < 0.04) & (readings > 0)
+    sunk, level = (heights[near] < -sure).sum(), (np.abs(heights[near]) < sure).sum()
+    if near.sum() < 100 or (sunk < 0.03 * near.sum() and level > 0.1 * near.sum()):
+        return table_from_camera
+    now = fit_plane(rays[near], readings[near], rounds=8)
+    flat = (np.abs(now.heights(rays[near], readings[near])) < flatness(readings[near])).mean() > 0.6
+    hits = transform_points(table_from_camera, now.hits(rays[near]))
+    return levelled(table_from_camera, now) if flat and np.abs(hits[:, 2]).max() > sure else table_from_camera
+
+
+@kernel
+def _cylindrical(depth: np.ndarray, rays: np.ndarray, table_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each reading's height, and its distance from the axis; both are far off without a reading."""
+    heights, distances = np.empty(depth.shape, np.float32), np.empty(depth.shape, np.float32)
+    for v in range(depth.shape[0]):
+        for u in range(depth.shape[1]):
+            reading = depth[v, u]
+            x, y, z = moved(table_from_camera, rays[v, u, 0] * reading, rays[v, u, 1] * reading, reading)
+            heights[v, u] = z if reading > 0 else -100
+            distances[v, u] = np.sqrt(np.float32(x * x + y * y)) if reading > 0 else 100
+    return heights, distances
+
+
+@kernel
+def _standing(
+    raised: np.ndarray,
+    depth: np.ndarray,
+    heights: np.ndarray,
+    distances: np.ndarray,
+    radius: float,
+    jump: float,
+    lowest_top: float,
+    smallest: int,
+) -> np.ndarray:
+    """The unbroken parts of `raised` that reach over the table. A low one must be large, or it may be noise."""
+    height, width = raised.shape
+    unvisited, standing = raised.copy(), np.zeros(raised.shape, np.bool_)
+    part = np.empty((raised.size, 2), np.int64)
+    for start_v in range(height):
+        for start_u in range(width):
+            if not unvisited[start_v, start_u]:
+                continue
+            unvisited[start_v, start_u] = False
+            part[0, 0], part[0, 1] = start_v, start_u
+            size, done, over, top = 1, 0, 0, -np.inf
+            while done < size:
+                v, u = part[done, 0], part[done, 1]
+                done, over, top = done + 1, over + (distances[v, u] < radius), max(top, heights[v, u])
+                for row, column in ((v, u - 1), (v, u + 1), (v - 1, u), (v + 1, u)):
+                    inside = 0 <= row < height and 0 <= column < width
+                    if inside and unvisited[row, column] and abs(depth[row, column] - depth[v, u]) < jump:
+                        unvisited[row, column] = False
+                        part[size, 0], part[size, 1] = row, column
+                        size += 1
+            if over >= (smallest if top > lowest_top or lowest_top == np.inf else 10 * smallest):
+                for index in range(size):
+                    standing[part[index, 0], part[index, 1]] = True
+    return standing

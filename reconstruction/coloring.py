@@ -1,0 +1,113 @@
+"""Vertex colours from the full-resolution images."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from geometry.grid import Grid, blurred
+from geometry.kernels import kernel, moved, projected, turned
+from geometry.mesh import Mesh
+from geometry.threads import in_parallel, in_shares
+from geometry.transforms import inverse
+from reconstruction.cutout import PosedView
+from reconstruction.fit import NOTHING
+
+EDGE_FADE = 6
+"""Depth pixels. Nearer to an outline than this, the colour image may show what lies behind it."""
+HIGHLIGHT = 40
+"""A view that is this much brighter than the others, of 255, counts half."""
+
+
+def vertex_colors(mesh: Mesh, views: Sequence[PosedView], drawn: Sequence[np.ndarray]) -> np.ndarray:
+    """RGB (n, 3). `drawn` is the mesh's depth in each view's cutout."""
+    normals = mesh.vertex_normals
+    sights = list(in_parallel(lambda pair: _sight(*pair), zip(views, drawn, strict=True)))
+    sums = np.zeros((len(normals), 4), np.float32)
+
+    def blend(start: int, stop: int) -> None:
+        share = mesh.vertices[start:stop], normals[start:stop]
+        usual = np.full((stop - start, 4), np.inf, np.float32)
+        for sight in sights[::3]:
+            _add_view(*sight, *share, usual, sums[start:stop])
+        with np.errstate(invalid="ignore"):
+            usual = np.nan_to_num(sums[start:stop] / sums[start:stop, 3:], nan=np.inf)
+        sums[start:stop] = 0
+        for sight in sights:
+            _add_view(*sight, *share, usual, sums[start:stop])
+
+    in_shares(blend, len(normals))
+    return np.rint(_filled(mesh, sums)).clip(0, 255).astype(np.uint8)
+
+
+def _sight(view: PosedView, drawn: np.ndarray) -> tuple:
+    """What a view sees of the mesh: its depth, and a weight that fades towards outlines."""
+    calibration, depth = view.cutout.frame.calibration, view.cutout.frame.depth
+    step = 6 * float(drawn.max()) / calibration.depth.fx
+    endless = np.where(drawn > 0, drawn, NOTHING)
+    outline = cv2.morphologyEx(endless, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > step
+    hidden = (depth > 0) & (depth < drawn - 2 * step)
+    inside = cv2.distanceTransform((~(outline | hidden)).view(np.uint8), cv2.DIST_L2, 3)
+    weight = (np.minimum(inside / EDGE_FADE, 1) ** 3 + np.float32(1e-4)) * ~hidden
+    camera_from_object = inverse(view.object_from_camera)
+    cameras = camera_from_object, calibration.depth.lens, calibration.color_from_depth, calibration.color.lens
+    return view.cutout.frame.color, endless + np.float32(step / 2), weight, *cameras
+
+
+def _filled(mesh: Mesh, sums: np.ndarray) -> np.ndarray:
+    """The mean colours. What no view saw well takes on the colours around it."""
+    low, high = mesh.bounds
+    grid = Grid.covering(low, high + 1e-3, float((high - low).max()) / 32)
+    sure = np.minimum(sums[:, 3:], np.float32(0.05))
+    colors = sums[:, :3] / np.maximum(sums[:, 3:], np.float32(1e-20))
+    known = grid.splat(mesh.vertices[::2], np.hstack([colors * sure, sure])[::2])
+    unsure = np.flatnonzero(sums[:, 3] < 1e-3)
+    fields = [
+        np.sum([blurred(known[..., channel], sigma) / sigma**2 for sigma in (0.8, 3, 12)], 0) for channel in range(4)
+    ]
+    around = np.column_stack([grid.sample(field, mesh.vertices[unsure]) for field in fields])
+    own = (sums[unsure, 3:] / (sums[unsure, 3:] + 1e-5)).astype(np.float32)
+    colors[unsure] = own * colors[unsure] + (1 - own) * around[:, :3] / np.maximum(around[:, 3:], 1e-20)
+    return colors
+
+
+@kernel
+def _add_view(
+    image: np.ndarray,
+    farthest: np.ndarray,
+    fade: np.ndarray,
+    camera_from_object: np.ndarray,
+    depth_lens: np.ndarray,
+    color_from_depth: np.ndarray,
+    color_lens: np.ndarray,
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    usual: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    color = np.empty(3, np.float32)
+    for vertex in range(len(vertices)):
+        x, y, z = moved(camera_from_object, vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2])
+        nx, ny, nz = turned(camera_from_object, normals[vertex, 0], normals[vertex, 1], normals[vertex, 2])
+        towards = nx * x + ny * y + nz * z
+        if towards > -0.1 * z or z < 0.01:
+            continue
+        u, v = projected(depth_lens, x, y, z)
+        if not (0 <= u < fade.shape[1] - 1 and 0 <= v < fade.shape[0] - 1) or z > farthest[int(v + 0.5), int(u + 0.5)]:
+            continue
+        weight = fade[int(v + 0.5), int(u + 0.5)] * (towards * towards / (x * x + y * y + z * z)) ** 2
+        x, y, z = moved(color_from_depth, x, y, z)
+        u, v = projected(color_lens, x, y, z)
+        if not (0 <= u < image.shape[1] - 1 and 0 <= v < image.shape[0] - 1):
+            continue
+        column, row, brighter = int(u), int(v), 0.0
+        right, lower = np.float32(u - column), np.float32(v - row)
+        for channel in range(3):
+            above = (1 - right) * image[row, column, channel] + right * image[row, column + 1, channel]
+            below = (1 - right) * image[row + 1, column, channel] + right * image[row + 1, column + 1, channel]
+            color[channel] = above + lower * (below - above)
+            brighter += max(color[channel] - usual[vertex, channel], 0) / (3 * HIGHLIGHT)
+        weight /= 1 + brighter**4
+        for channel in range(3):
+            sums[vertex, channel] += weight * color[channel]
+        sums[vertex, 3] += weight

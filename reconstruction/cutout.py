@@ -1,0 +1,62 @@
+"""One view, cut down to the object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.cloud import Cloud
+from geometry.frame import Frame
+from geometry.surface import Surface
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """The object and a margin of what lies around it. Every image here has the shape of the frame's depth."""
+
+    frame: Frame
+    rays: np.ndarray
+    mask: np.ndarray
+    surface: Surface
+    colors: np.ndarray
+    """The colour on each depth pixel; black where the colour camera cannot see it."""
+    has_color: np.ndarray
+    texture: np.ndarray
+    """Those colours less the slow changes that lighting makes, for matching views."""
+    noise: float
+    angle: float | None
+    table_from_camera: np.ndarray
+    """The setup's, unless this view shows the table somewhere else."""
+    marks: np.ndarray | None
+    """The plate from above, in rings about its centre; see `reconstruction.marks`."""
+    clipped: bool
+    """Whether the object runs off the edge of the picture."""
+
+    @property
+    def camera(self) -> Camera:
+        return self.frame.calibration.depth
+
+    def cloud(self) -> Cloud:
+        """The object's organized cloud in the depth camera's frame; a removed point is NaN."""
+        depth = np.where(self.mask, self.frame.depth, np.float32("nan"))
+        return Cloud(self.rays * depth[..., None], self.colors, self.surface.normals)
+
+    def pixels(self, most: int | None = None) -> np.ndarray:
+        """The numbers of the object's pixels, thinned evenly to at most `most`."""
+        pixels = np.flatnonzero(self.mask)
+        return pixels[np.linspace(0, len(pixels) - 1, most).astype(int)] if most and len(pixels) > most else pixels
+
+    def points(self, pixels: np.ndarray) -> np.ndarray:
+        """The smoothed points (n, 3) of some pixels."""
+        return self.rays.reshape(-1, 3).take(pixels, 0) * self.surface.depth.take(pixels)[:, None]
+
+    def normals(self, pixels: np.ndarray) -> np.ndarray:
+        return self.surface.normals.reshape(-1, 3).take(pixels, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class PosedView:
+    """What meshing takes, from any number of scans."""
+
+    cutout: Cutout
+    object_from_camera: np.ndarray

@@ -1,0 +1,58 @@
+"""Marks on the plate, which tell how far it turned even when the object looks the same all round."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from reconstruction.region import Region
+from reconstruction.setup import SECTORS, Setup
+
+FAINTEST_MARK = 0.1
+"""In log colour."""
+
+
+def rings(region: Region, setup: Setup) -> np.ndarray:
+    """The plate's log brightness (rings, sectors); 0 where it is hidden."""
+    pixels, expected = setup.ring_pixels
+    pixels = pixels - np.array(region.box[:2], np.float32)
+    red, green, blue = cv2.split(cv2.remap(region.colors, pixels, None, cv2.INTER_LINEAR))
+    depth = cv2.remap(region.frame.depth, pixels, None, cv2.INTER_NEAREST)
+    in_front = (depth > 0) & (depth < expected - 6 * setup.noise - 4 * setup.pixel)
+    hidden = cv2.dilate((in_front | (red | green | blue == 0)).view(np.uint8), np.ones((3, 9), np.uint8))
+    return np.log((red + np.float32(24)) * (green + np.float32(24)) * (blue + np.float32(24))) / 3 * (hidden == 0)
+
+
+def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -> np.ndarray | None:
+    """Each view's counterclockwise angle, if one pattern goes about once round the plate. A shadow does not."""
+    if marks[0] is None:
+        return None
+    pictures = np.array(marks)
+    seen = pictures > 0
+    moving = (pictures - pictures.sum(0) / np.maximum(seen.sum(0, dtype=np.float32), 1)) * seen
+    moving -= moving.mean((1, 2), keepdims=True)
+    moving *= np.abs(moving) > FAINTEST_MARK
+    if np.count_nonzero(moving.any((1, 2))) < 0.9 * len(marks):
+        return None
+    spectra = np.fft.rfft(moving)
+    reach = np.clip(2.5 * np.median(np.abs(np.diff(nominal))), np.radians(8), np.radians(44))
+    angles = np.cumsum([0, *_turns(spectra[1:], spectra[:-1], np.zeros(len(marks) - 1), reach)])
+    if not 0.8 < abs(angles[-1] / (nominal[-1] - nominal[0])) < 1.25:
+        return None
+    for _ in range(3):
+        undone = (
+            spectra * np.exp(1j * np.multiply.outer(angles, np.arange(spectra.shape[-1]))).astype(np.complex64)[:, None]
+        )
+        pattern = undone.mean(0)
+        angles = _turns(spectra, pattern, angles, np.radians(10))
+    explained = (np.abs(pattern) ** 2).sum() / (np.abs(undone) ** 2).sum((1, 2)).mean()
+    return angles - angles[0] if explained > 0.35 else None
+
+
+def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: float) -> np.ndarray:
+    """The turn, within `reach` of `about`, that best carries each picture before onto the one after."""
+    fine = 8 * SECTORS
+    likeness = np.fft.irfft((spectra * before.conj()).sum(-2), fine)
+    offsets = (2 * np.pi * np.arange(fine) / fine - about[:, None] + np.pi) % (2 * np.pi) - np.pi
+    best = np.where(np.abs(offsets) < reach, likeness - 1e-9 * np.abs(offsets), -np.inf).argmax(1)
+    return about + offsets[np.arange(len(about)), best]

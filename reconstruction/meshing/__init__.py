@@ -1,0 +1,1 @@
+"""From posed views, of any number of scans, to a closed surface."""

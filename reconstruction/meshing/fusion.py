@@ -1,0 +1,113 @@
+"""What the views measured about each node of a grid: how far the surface is, or that the sensor saw through it."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from geometry.grid import Grid
+from geometry.kernels import kernel, moved, projected
+from geometry.threads import in_parallel, in_shares
+from geometry.transforms import inverse, rigid
+from reconstruction.cutout import PosedView
+
+BLOCK = 4
+"""Nodes along the side of a block, which is skipped whole when a view has the same to say of all of it."""
+SEEN_THROUGH = 0.25
+"""The weight of a view that saw through a node, beside 1 for one that saw the surface by it."""
+DEPTH, FACING, TRUST, CLEAR = range(4)
+
+
+def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted sum of signed distances, each within `band`, and the sum of the weights."""
+    sums, weights = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
+    cleared = np.zeros([side // BLOCK for side in grid.shape], np.float32)
+    object_from_node = rigid(translation=grid.origin) @ np.diag([grid.spacing] * 3 + [1])
+
+    def prepare(view: PosedView) -> tuple:
+        cutout, surface = view.cutout, view.cutout.surface
+        # Next to an edge a reading may belong to either side, so only the nearest of a neighbourhood clears space.
+        readings = np.where(cutout.mask, surface.depth, cutout.frame.depth)
+        nearest = cv2.erode(np.where(readings > 0, readings, np.float32(100)), np.ones((3, 3), np.uint8))
+        at_edge = readings - nearest > 4 * band
+        clear = (np.where(at_edge, nearest, readings) - np.float32(cutout.noise)) * (readings > 0)
+        camera_from_node = inverse(view.object_from_camera) @ object_from_node
+        block_pixels = BLOCK * grid.spacing * np.sqrt(3) * cutout.camera.fx / max(surface.depth.max() / 1.2, 0.05)
+        around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)
+        limits = cv2.merge([cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)])
+        return (
+            cv2.merge([surface.depth, surface.facing, surface.trust, clear]),
+            limits,
+            camera_from_node,
+            cutout.camera.lens,
+        )
+
+    prepared = list(in_parallel(prepare, views))
+
+    def add(start: int, stop: int) -> None:
+        for view in prepared:
+            _add_view(*view, grid.spacing, band, start, stop, sums, weights, cleared)
+
+    in_shares(add, len(cleared))
+    by_block = (cleared.shape[0], BLOCK, cleared.shape[1], BLOCK, -1)
+    cleared = SEEN_THROUGH * cleared.repeat(BLOCK, 2)[:, None, :, None]
+    weights.reshape(by_block)[:] += cleared
+    sums.reshape(by_block)[:] += cleared * np.float32(band)
+    return sums, weights
+
+
+@kernel
+def _add_view(
+    maps: np.ndarray,
+    limits: np.ndarray,
+    camera_from_node: np.ndarray,
+    lens: np.ndarray,
+    spacing: float,
+    band: float,
+    start: int,
+    stop: int,
+    sums: np.ndarray,
+    weights: np.ndarray,
+    cleared: np.ndarray,
+) -> None:
+    height, width = maps.shape[:2]
+    middle, radius, reach = (BLOCK - 1) / 2, spacing * (BLOCK - 1) * np.sqrt(3) / 2, 2 * band
+    for bi in range(start, stop):
+        for bj in range(cleared.shape[1]):
+            for bk in range(cleared.shape[2]):
+                x, y, z = moved(camera_from_node, bi * BLOCK + middle, bj * BLOCK + middle, bk * BLOCK + middle)
+                u, v = projected(lens, x, y, z)
+                if not (z > 2 * radius and 0 <= u < width - 1 and 0 <= v < height - 1):
+                    continue
+                if z - radius > limits[int(v + 0.5), int(u + 0.5), 1] + band:
+                    continue
+                if z + radius < limits[int(v + 0.5), int(u + 0.5), 0] - band:
+                    cleared[bi, bj, bk] += 1
+                    continue
+                # Within a block, the projection is as good as linear.
+                iu, iv, iz = _slopes(camera_from_node, lens, 0, x, y, z)
+                ju, jv, jz = _slopes(camera_from_node, lens, 1, x, y, z)
+                ku, kv, kz = _slopes(camera_from_node, lens, 2, x, y, z)
+                for node in range(BLOCK**3):
+                    i, j, k = node // BLOCK**2, node // BLOCK % BLOCK, node % BLOCK
+                    di, dj, dk = i - middle, j - middle, k - middle
+                    column, row = int(u + 0.5 + di * iu + dj * ju + dk * ku), int(v + 0.5 + di * iv + dj * jv + dk * kv)
+                    column, row = min(max(column, 0), width - 1), min(max(row, 0), height - 1)
+                    depth = z + di * iz + dj * jz + dk * kz
+                    gap = maps[row, column, DEPTH] - depth
+                    distance = gap * max(maps[row, column, FACING], 0.4)
+                    if abs(gap) < reach and abs(distance) < band:
+                        weight = maps[row, column, TRUST] * min(1 + distance / band, 1)
+                    else:
+                        distance, weight = band, SEEN_THROUGH * (depth < maps[row, column, CLEAR])
+                    sums[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight * distance
+                    weights[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight
+
+
+@kernel
+def _slopes(
+    transform: np.ndarray, lens: np.ndarray, axis: int, x: float, y: float, z: float
+) -> tuple[float, float, float]:
+    """How pixel and depth change from one node to the next along an axis."""
+    dx, dy, dz = transform[0, axis], transform[1, axis], transform[2, axis]
+    return lens[0] * (dx - dz * x / z) / z, lens[1] * (dy - dz * y / z) / z, dz

@@ -1,0 +1,53 @@
+"""A thinned, oriented cloud of all the views, and the room that the object takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from geometry.cloud import cube_numbers
+from geometry.transforms import transform_directions, transform_points
+from reconstruction.cutout import PosedView
+
+MOST_SAMPLES = 120_000
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    points: np.ndarray
+    normals: np.ndarray
+    trust: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    """The corners of the box around what several views agree on."""
+    pixel: float
+    """The width on the object of the finest sensor's pixels."""
+    noise: float
+
+    @classmethod
+    def of(cls, views: Sequence[PosedView]) -> Self:
+        points, normals, trust, widths = [], [], [], []
+        for view in views:
+            cutout, pixels = view.cutout, view.cutout.pixels(MOST_SAMPLES // len(views))
+            points.append(transform_points(view.object_from_camera, cutout.points(pixels)))
+            normals.append(transform_directions(view.object_from_camera, cutout.normals(pixels)))
+            trust.append(cutout.surface.trust.take(pixels))
+            widths.append(cutout.surface.depth.take(pixels).mean() / cutout.camera.fx)
+        pixel = float(np.quantile(widths, 0.25))
+        seen_by = np.repeat(np.arange(len(views)), [len(each) for each in points])
+        joined = np.vstack(points)
+        agreed = _agreed(joined, seen_by, 4 * pixel, len(views))
+        joined, columns = joined[agreed], joined[agreed].T.copy()
+        noise = float(np.median([view.cutout.noise for view in views]))
+        low, high = columns.min(1).astype(float), columns.max(1).astype(float)
+        return cls(joined, np.vstack(normals)[agreed], np.concatenate(trust)[agreed], low, high, pixel, noise)
+
+
+def _agreed(points: np.ndarray, seen_by: np.ndarray, cell: float, views: int) -> np.ndarray:
+    """The points in cubes that several views put points in. A stray reading or a hand has no such company."""
+    _, cubes = np.unique(cube_numbers(points, cell), return_inverse=True)
+    visits = np.sort(cubes * views + seen_by)
+    witnesses = np.bincount(visits[np.diff(visits, prepend=-1) > 0] // views)
+    agreed = witnesses[cubes] >= np.clip(views // 16, 2, 4)
+    return agreed if agreed.any() else ~agreed

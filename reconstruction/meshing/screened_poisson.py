@@ -1,0 +1,52 @@
+"""Open3D's screened Poisson, as a field that can be closed like any other."""
+
+import multiprocessing
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.errors import ScanError
+from geometry.grid import Grid
+
+FEWEST_POINTS = 100
+
+
+def signed_distances(cloud: Cloud, grid: Grid, depth: int, *, on_table: bool) -> np.ndarray:
+    """It runs in a child process, because it holds the GIL and has been known to crash."""
+    if len(cloud.points) < FEWEST_POINTS or not np.isfinite(cloud.points).all():
+        raise ScanError("Too few points are left to mesh: loosen the recipe's filters or make its voxels smaller.")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        try:
+            return child.submit(_solve, _with_base(cloud, grid) if on_table else cloud, grid, depth).result()
+        except (BrokenExecutor, RuntimeError) as error:
+            raise ScanError("Open3D's Poisson solver failed: lower poisson_depth or use the default recipe.") from error
+
+
+def _with_base(cloud: Cloud, grid: Grid) -> Cloud:
+    """Add points on the table inside the object's lowest outline, or the surface would flare out below it."""
+    import cv2
+
+    low = cloud.points[cloud.points[:, 2] < np.quantile(cloud.points[:, 2], 0.002) + 2 * grid.spacing]
+    outline = cv2.convexHull(grid.indices(low)[:, 1::-1].round().astype(np.int32))
+    nodes = np.argwhere(cv2.fillConvexPoly(np.zeros(grid.shape[:2], np.uint8), outline, 1))
+    base = np.column_stack([grid.origin[:2] + nodes * grid.spacing, np.zeros(len(nodes))])
+    down, black = np.tile((0, 0, -1), (len(base), 1)), np.zeros(base.shape, np.uint8)
+    return Cloud(np.vstack([cloud.points, base]), np.vstack([cloud.colors, black]), np.vstack([cloud.normals, down]))
+
+
+def _solve(cloud: Cloud, grid: Grid, depth: int) -> np.ndarray:
+    import open3d
+
+    # One thread, because several give different bytes from run to run.
+    mesh, _ = open3d.geometry.TriangleMesh.create_from_point_cloud_poisson(cloud.as_open3d(), depth, n_threads=1)
+    mesh.compute_vertex_normals()
+    scene = open3d.t.geometry.RaycastingScene()
+    scene.add_triangles(open3d.t.geometry.TriangleMesh.from_legacy(mesh))
+    nodes = np.stack(np.meshgrid(*grid.axes(), indexing="ij"), -1).astype(np.float32)
+    nearest = scene.compute_closest_points(nodes)
+    corners = np.asarray(mesh.vertex_normals, np.float32)[np.asarray(mesh.triangles)[nearest["primitive_ids"].numpy()]]
+    shares = nearest["primitive_uvs"].numpy()
+    normals = np.einsum("...k,...ki->...i", np.concatenate([1 - shares.sum(-1, keepdims=True), shares], -1), corners)
+    offsets = nodes - nearest["points"].numpy()
+    return np.copysign(np.linalg.norm(offsets, axis=-1), np.einsum("...i,...i->...", offsets, normals))

@@ -1,0 +1,127 @@
+"""The closed surface of the posed views."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.errors import ScanError
+from geometry.grid import Grid
+from geometry.kernels import kernel
+from geometry.mesh import Mesh
+from reconstruction.cutout import PosedView
+from reconstruction.merging import merged_cloud
+from reconstruction.meshing.fusion import BLOCK, fuse
+from reconstruction.meshing.poisson import insideness
+from reconstruction.meshing.refine import measure, moved_onto, relaxed, smoothed
+from reconstruction.meshing.samples import Samples
+from reconstruction.recipe import Meshing, Recipe
+
+FEWEST_NODES, MOST_NODES, NODE_LIMIT = 48, 150, 400
+"""Along the object's longest side: the range when the data decide, and the limit on a recipe."""
+MOST_FUSED_VIEWS = 32
+"""Of a scan. They settle the shape; all the views then refine it."""
+GUESS = 0.4
+"""The weight of Poisson's guess, beside 1 for a view that saw the surface."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    mesh: Mesh
+    seen: np.ndarray
+    """Whether any view measured each vertex."""
+    errors: np.ndarray
+    """The root mean square distance of the readings from each vertex."""
+    spacing: float
+    cloud: Cloud | None = None
+    """The cloud that was meshed, if it was made from one."""
+
+
+def node_spacing(samples: Samples, settings: Meshing) -> float:
+    size = float((samples.high - samples.low).max())
+    if settings.voxel_mm:
+        return max(settings.voxel_mm / 1000, size / NODE_LIMIT)
+    fine_enough = max(0.65 * samples.pixel, 0.9 * samples.noise)
+    return max(min(fine_enough, size / FEWEST_NODES), size / MOST_NODES, samples.pixel / 4)
+
+
+def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) -> Solid:
+    """Mesh the views, closed at z = 0 if the object is `on_table`."""
+    samples, settings, cloud = Samples.of(views), recipe.meshing, None
+    spacing = node_spacing(samples, settings)
+    margin = 3 * spacing + 2 * samples.pixel
+    low, high = samples.low - margin, samples.high + margin
+    if on_table:
+        low[2] = spacing / 2
+    grid = Grid.covering(low, high, spacing, BLOCK)
+    band = max(2.5 * spacing, 1.5 * samples.pixel, 2.2 * samples.noise)
+
+    if settings.method == "poisson":
+        from reconstruction.meshing.screened_poisson import signed_distances
+
+        cloud = merged_cloud(views, [view.cutout.mask for view in views], recipe, spacing)
+        field = signed_distances(cloud, grid, settings.poisson_depth, on_table=on_table)
+    else:
+        field = _fused_field(views, samples, grid, band, on_table=on_table)
+    mesh = grid.surface(field)
+    if mesh is None:
+        raise ScanError("The views agree on no surface: check that the object is opaque, not shiny, and within range.")
+    mesh = _without_crumbs(mesh, samples, grid)
+    base = mesh.vertices[:, 2] < 1e-3 * spacing if on_table else np.zeros(len(mesh.vertices), bool)
+    mesh.vertices[base, 2] = 0
+    if settings.method == "poisson":
+        measured = measure(mesh, views, band)
+    else:
+        mesh = relaxed(mesh, base, 2)
+        for _ in range(2):
+            measured = measure(mesh, views, band)
+            mesh = moved_onto(mesh, measured, base)
+        mesh = smoothed(mesh, measured.weights, settings.smoothing, base)
+    if on_table:
+        np.maximum(mesh.vertices[:, 2], np.float32(0.01 * spacing) * ~base, out=mesh.vertices[:, 2])
+    return Solid(mesh, (measured.weights > 0.2) & ~base, measured.errors, spacing, cloud)
+
+
+def _fused_field(
+    views: Sequence[PosedView], samples: Samples, grid: Grid, band: float, *, on_table: bool
+) -> np.ndarray:
+    """Measured distances where there are any, outside where the sensor saw through, and Poisson's guess elsewhere."""
+    some = np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))
+    sums, weights = fuse([views[index] for index in some], grid, band)
+    guess = insideness(samples, grid, on_table=on_table)
+    np.clip(guess, 0.15, 0.85, out=guess)
+    sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
+    sums /= weights + np.float32(GUESS)
+    return sums
+
+
+def _without_crumbs(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:
+    """Keep the pieces that a fair share of the points lie on, and no bubbles inside them."""
+    piece = _pieces(mesh.faces, len(mesh.vertices))
+    of_face = piece[mesh.faces[:, 0]]
+    if (of_face == of_face[0]).all():
+        return mesh
+    volumes = np.bincount(
+        of_face, np.einsum("ij,ij->i", mesh.vertices[mesh.faces[:, 0]], mesh.face_vectors), len(piece)
+    )
+    density = grid.splat(samples.points, samples.trust[:, None])[..., 0]
+    support = np.bincount(piece, grid.sample(density, mesh.vertices), len(piece)) * (volumes > 0)
+    return mesh.with_faces((support >= 0.01 * support.max())[of_face])
+
+
+@kernel
+def _pieces(faces: np.ndarray, count: int) -> np.ndarray:
+    """For each vertex, the lowest vertex that it is joined to."""
+    parent = np.arange(count)
+    for face in range(len(faces)):
+        for corner in range(2):
+            one, other = np.int64(faces[face, corner]), np.int64(faces[face, corner + 1])
+            while parent[one] != one:
+                parent[one] = one = parent[parent[one]]
+            while parent[other] != other:
+                parent[other] = other = parent[parent[other]]
+            parent[max(one, other)] = min(one, other)
+    for vertex in range(count):
+        parent[vertex] = parent[parent[vertex]]
+    return parent

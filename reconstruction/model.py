@@ -1,0 +1,79 @@
+"""What reconstruction gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.camera import Calibration
+from geometry.cloud import Cloud
+from geometry.formats.stored import Stored
+from geometry.mesh import Mesh
+from geometry.rendering import render_depth
+from geometry.table import Table
+from geometry.transforms import inverse
+from reconstruction.recipe import Recipe
+
+
+class LeftOut(Stored):
+    view: int
+    reason: str
+
+
+class Fit(Stored):
+    """The model against the views in it."""
+
+    residual_mm: float
+    """The median gap to the readings, in a typical view."""
+    worst_view_residual_mm: float
+    noise_mm: float
+    """Of one reading."""
+    stray_share: float
+    """Readings well off the model."""
+    phantom_share: float
+    """Model that the sensor saw through."""
+    closing_gap_mm: float | None = None
+    """How far the last view lies from the first, where they overlap."""
+
+
+class Report(Stored):
+    """report.json."""
+
+    views: int
+    left_out: list[LeftOut]
+    size_mm: tuple[float, float, float]
+    fit: Fit
+    unseen_share: float
+    """Of the surface, the base included."""
+    angles_deg: list[float]
+    """The table's, counterclockwise from above."""
+    voxel_mm: float
+    recipe: Recipe
+    seconds: dict[str, float]
+
+    def summary(self) -> str:
+        size = " x ".join(f"{side:.0f}" for side in self.size_mm)
+        used = f"{self.views - len(self.left_out)} of {self.views} views"
+        lines = [f"{size} mm from {used}, fit {self.fit.residual_mm:.2f} mm, {self.unseen_share:.0%} never seen"]
+        return "\n".join(lines + [f"  view {each.view} left out: {each.reason}" for each in self.left_out])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """z is up, the base is on z = 0, and the middle is on the z axis."""
+
+    mesh: Mesh
+    cloud: Cloud
+    seen: np.ndarray
+    """Whether any view measured each vertex."""
+    errors: np.ndarray
+    """How far the views' readings lie from each vertex, as a root mean square; 0 where unseen."""
+    object_from_camera: np.ndarray
+    """(views, 4, 4), of the depth camera."""
+    table: Table
+    """With the axis that the scan showed."""
+    report: Report
+
+    def silhouette(self, view: int, calibration: Calibration) -> np.ndarray:
+        """The object's mask in a view's colour image."""
+        color_from_object = calibration.color_from_depth @ inverse(self.object_from_camera[view])
+        return render_depth(self.mesh, calibration.color, color_from_object) > 0

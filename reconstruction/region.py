@@ -1,0 +1,23 @@
+"""The part of a frame that segmentation works on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.camera import Box
+from geometry.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    frame: Frame
+    box: Box
+    """Its place in the whole depth image."""
+    rays: np.ndarray
+    table_from_camera: np.ndarray
+    colors: np.ndarray
+    has_color: np.ndarray
+
+    def points(self, mask: np.ndarray) -> np.ndarray:
+        """Those (n, 3) of a mask, in the camera's frame."""
+        return self.rays[mask] * self.frame.depth[mask][:, None]

@@ -1,0 +1,1 @@
+"""Finding the pose of each view of one scan."""

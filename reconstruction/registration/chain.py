@@ -1,0 +1,31 @@
+"""The paper's refinement: ICP of each view to the one before. Its errors add up, and a round object slides."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.transforms import inverse
+from reconstruction.cutout import Cutout
+from reconstruction.recipe import Registration
+
+
+def chained(cutouts: Sequence[Cutout], coarse: np.ndarray, settings: Registration) -> np.ndarray:
+    """object_from_camera (views, 4, 4), from the `coarse` poses that the table gives."""
+    from open3d import pipelines
+
+    icp = pipelines.registration
+    criteria = icp.ICPConvergenceCriteria(1, settings.icp_threshold, settings.icp_iterations)
+    method, reach = icp.TransformationEstimationPointToPlane(), settings.icp_reach_mm / 1000
+    poses = [coarse[0]]
+    for index, (before, cloud) in enumerate(pairwise(map(_cloud, cutouts))):
+        start = inverse(coarse[index]) @ coarse[index + 1]
+        step = icp.registration_icp(cloud, before, reach, start, method, criteria).transformation
+        poses.append(poses[-1] @ step.round(7))  # its threads add in any order, which shows in the last digits
+    return np.array(poses)
+
+
+def _cloud(cutout: Cutout) -> object:
+    pixels = cutout.pixels()
+    return Cloud(cutout.points(pixels), np.zeros((len(pixels), 3), np.uint8), cutout.normals(pixels)).as_open3d()

@@ -1,0 +1,152 @@
+"""Registering all the views together, with the turntable in the model, so that a round object cannot slide."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from geometry.errors import ScanError
+from geometry.transforms import inverse, looking_at, transform_points, turn_about_z
+from reconstruction.cutout import Cutout
+from reconstruction.marks import angles_from_marks
+from reconstruction.registration.matching import SAMPLES, Matcher, Scales
+from reconstruction.registration.revolution import Prior, Revolution, solve
+from reconstruction.setup import Setup
+from reconstruction.verdict import NOTHING_TURNS
+
+NEAR_GAPS = np.radians([0, 12, 25])
+ALL_GAPS = np.radians([0, 12, 28, 50])
+FEW_SAMPLES = 200
+WOBBLING = np.array([*np.radians([0.3, 0.3, 1]), 0.001, 0.001, 0.001])
+WANDERING = np.array([*np.radians([1.5, 1.5, 1]), 0.02, 0.02, 0.004])
+WORTH_FREEDOM = 0.9
+"""Views leave the turntable's model only if that cuts their disagreement to this share; noise alone gains less."""
+
+
+def register_jointly(cutouts: Sequence[Cutout], nominal: np.ndarray, setup: Setup) -> Revolution:
+    """`nominal` is each view's reported or evenly spaced angle, in either direction."""
+    matcher = Matcher(cutouts)
+    reported = cutouts[0].angle is not None
+    marked = None if reported else angles_from_marks([cutout.marks for cutout in cutouts], nominal)
+    directions = [nominal, -nominal] if marked is None else [marked]
+    starts = [_start(matcher, table, angles) for table in _tables(cutouts, setup) for angles in directions]
+    start = _best(matcher, [_fit_axis(matcher, start, setup) for start in starts], np.radians([20]))
+
+    guesses = [(start, _prior(start.angles, setup, trusted=reported or marked is not None))]
+    if (searched := _searched_angles(matcher, start)) is not None:
+        guesses.append((replace(start, angles=searched), _prior(searched, setup, trusted=False)))
+    fits = [_tightened(matcher, guess, prior, 3) for guess, prior in guesses]
+    revolution = _best(matcher, fits, ALL_GAPS)
+    prior = guesses[fits.index(revolution)][1]
+
+    revolution = _polished(matcher, revolution, prior)
+    _check_turning(matcher, revolution)
+    freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING), steps=2)
+    if _disagreement(matcher, freed) < WORTH_FREEDOM * _disagreement(matcher, revolution):
+        revolution = _polished(matcher, freed, replace(prior, shift=WOBBLING))
+    if _disagreement(matcher, revolution) > 0.4:
+        prior = replace(prior, shift=WANDERING)
+        freed = _polished(matcher, _tightened(matcher, revolution, prior, 8), prior)
+        if _disagreement(matcher, freed) < WORTH_FREEDOM * _disagreement(matcher, revolution):
+            revolution = freed
+    return revolution
+
+
+def _tables(cutouts: Sequence[Cutout], setup: Setup) -> list[np.ndarray]:
+    """Guesses at table_from_camera for each view. Without a plate, the sensor may be upright or on its side."""
+    if setup.has_plate:
+        return [np.array([cutout.table_from_camera for cutout in cutouts])]
+    middle = inverse(setup.table.table_from_camera)[:3, 3]
+    guesses = []
+    for up in ((0, -1, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0)):
+        tilted = np.subtract(up, (0, 0, 0.7))
+        guesses.append(np.tile(inverse(looking_at(middle, middle + tilted, up=-middle)), (len(cutouts), 1, 1)))
+    return guesses
+
+
+def _start(matcher: Matcher, tables: np.ndarray, angles: np.ndarray) -> Revolution:
+    pivot = np.array([0, 0, np.median(transform_points(tables[0], matcher.points)[:, 2])])
+    return Revolution(tables, angles, np.eye(4), np.zeros((len(angles), 6)), pivot)
+
+
+def _prior(angles: np.ndarray, setup: Setup, *, trusted: bool) -> Prior:
+    step = float(np.median(np.abs(np.diff(angles))))
+    return Prior(
+        angles,
+        angle=np.radians(0.5 if trusted else 45),
+        step=max(step / 4, np.radians(0.5)),
+        centre=0.003 if setup.axis_known else 0.01 if setup.is_disc else 0.1,
+        tilt=np.radians(0.2 if setup.has_plate else 45),
+    )
+
+
+def _scales(matcher: Matcher, looseness: float = 1) -> Scales:
+    return Scales(looseness * max(matcher.noise, 0.8 * matcher.pixel), np.sqrt(looseness) * matcher.contrast)
+
+
+def _fit_axis(matcher: Matcher, start: Revolution, setup: Setup) -> Revolution:
+    """Near views differ little even about a wrong axis, so they find it from far off."""
+    pairs = start.pairs(np.radians([10]))
+    prior = replace(_prior(start.angles, setup, trusted=True), angle=1e-5)
+    looseness = (4, 2, 1.5) if setup.is_disc else (12, 12, 8, 8, 6, 4, 3, 2, 1.5)
+    schedule = [_scales(matcher, each) for each in looseness]
+    return solve(matcher, start, prior, pairs[:: len(pairs) // 24 | 1], schedule, FEW_SAMPLES)
+
+
+def _tightened(matcher: Matcher, start: Revolution, prior: Prior, loosest: float) -> Revolution:
+    """From loose agreement between near views to close agreement between far ones."""
+    schedule = [_scales(matcher, each) for each in np.geomspace(loosest, 1.5, round(1.5 * loosest))]
+    near = solve(matcher, start, prior, start.pairs(NEAR_GAPS), schedule, FEW_SAMPLES)
+    return solve(matcher, near, prior, near.pairs(ALL_GAPS), schedule[len(schedule) // 2 :], FEW_SAMPLES)
+
+
+def _polished(matcher: Matcher, start: Revolution, prior: Prior, steps: int = 3) -> Revolution:
+    return solve(matcher, start, prior, start.pairs(ALL_GAPS), [_scales(matcher)] * steps, SAMPLES // 2)
+
+
+def _disagreement(matcher: Matcher, revolution: Revolution) -> float:
+    pairs = revolution.pairs(ALL_GAPS[1:])
+    return float(matcher.compare(pairs, revolution.second_from_first(pairs), _scales(matcher), 300).shape_costs.mean())
+
+
+def _check_turning(matcher: Matcher, revolution: Revolution) -> None:
+    """Refuse views that agree far better as they are than turned."""
+    pairs = revolution.pairs(ALL_GAPS[-2:])
+    turned, still = (
+        matcher.compare(pairs, transforms, _scales(matcher), FEW_SAMPLES).costs.mean() if len(pairs) else 0
+        for transforms in (revolution.second_from_first(pairs), np.tile(np.eye(4), (len(pairs), 1, 1)))
+    )
+    if still < 0.6 * turned or np.ptp(revolution.angles) < np.radians(20):
+        raise ScanError(NOTHING_TURNS)
+
+
+def _best(matcher: Matcher, revolutions: list[Revolution], gaps: np.ndarray) -> Revolution:
+    """The first, unless another is clearly better. All are judged on the same pairs."""
+    if len(revolutions) == 1:
+        return revolutions[0]
+    pairs, scales = revolutions[0].pairs(gaps), _scales(matcher, 1.5)
+    costs = [
+        matcher.compare(pairs, each.second_from_first(pairs), scales, FEW_SAMPLES).costs.mean() for each in revolutions
+    ]
+    costs[0] *= 0.99
+    return revolutions[int(np.argmin(costs))]
+
+
+def _searched_angles(matcher: Matcher, start: Revolution) -> np.ndarray | None:
+    """Angles from trying every step between neighbouring views, or None if the steps are as they were taken to be."""
+    views, direction = np.arange(matcher.views), np.sign(start.angles[-1] - start.angles[0])
+    pairs = np.column_stack([views, np.roll(views, -1)])
+    steps = np.diff(start.angles, append=start.angles[0] + direction * 2 * np.pi)
+    offsets = np.linspace(-1, 1, 25) * np.clip(1.5 * np.median(np.abs(steps)), np.radians(8), np.radians(36))
+    tables = start.table_from_camera
+    tried = inverse(tables)[pairs[:, 1], None] @ turn_about_z(steps[:, None] + offsets) @ tables[:, None]
+    agreement = matcher.compare(pairs.repeat(len(offsets), 0), tried.reshape(-1, 4, 4), _scales(matcher, 1.5), 120)
+    costs = agreement.costs.reshape(len(views), -1)
+    best = (costs + 0.05 * np.abs(offsets / offsets[-1])).argmin(1)
+    clear = costs[views, best] < 0.8 * costs[:, len(offsets) // 2]
+    found = steps + offsets[best] * clear
+    if np.abs(found - steps).max() < np.radians(3) or direction * found[:-1].sum() < np.pi:
+        return None
+    if abs(found.sum() - steps.sum()) < 0.5 and costs[-1, best[-1]] < 1.5 * np.median(costs[views, best]):
+        found -= (found.sum() - steps.sum()) / len(found)  # the last view meets the first
+    return start.angles[0] + np.cumsum([0, *found[:-1]])

@@ -1,0 +1,197 @@
+"""How well pairs of views agree in shape and colour, and how their poses should change to agree better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.kernels import kernel, moved, projected, turned
+from geometry.threads import in_parallel, in_shares
+from reconstruction.cutout import Cutout
+
+SAMPLES = 1200
+FAINTEST_TEXTURE = 0.015
+"""A smaller difference in log colour is lighting, not print."""
+DEPTH, NORMAL, TEXTURE, TRUST, CHANNELS = 0, 1, 4, 7, 8
+TRIED, MATCHED, SHAPE_COST, COLOR_COST, COLORED, TOTALS = range(6)
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The differences that still count as agreement."""
+
+    shape: float
+    color: float
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """For each pair. The equations are for a twist (turn, move) of the first view in the second's camera."""
+
+    hessian: np.ndarray
+    gradient: np.ndarray
+    totals: np.ndarray
+
+    @property
+    def shape_costs(self) -> np.ndarray:
+        """0 is perfect; 1 is no agreement among the points that the second view should see."""
+        tried, matched = self.totals[:, TRIED], self.totals[:, MATCHED]
+        return (self.totals[:, SHAPE_COST] + tried - matched + 1) / (tried + 1)
+
+    @property
+    def color_costs(self) -> np.ndarray:
+        return (self.totals[:, COLOR_COST] + 1) / (self.totals[:, COLORED] + 1)
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.shape_costs + self.color_costs
+
+
+class Matcher:
+    """The views of a scan, packed so that one call compares many pairs of them."""
+
+    def __init__(self, cutouts: Sequence[Cutout]) -> None:
+        self.views = len(cutouts)
+        sizes = [cutout.mask.size for cutout in cutouts]
+        self._layout = np.column_stack([np.cumsum([0, *sizes[:-1]]), [cutout.mask.shape for cutout in cutouts]])
+        self._lenses = np.array([cutout.camera.lens for cutout in cutouts])
+        self._maps = np.zeros((sum(sizes), CHANNELS), np.float32)
+        self._samples = np.zeros((len(cutouts), SAMPLES, CHANNELS + 2), np.float32)
+        list(in_parallel(lambda view: self._pack(cutouts[view], view), range(len(cutouts))))
+        samples = self._samples[self._samples[..., TRUST] > 0]
+        self.points = np.column_stack([samples[:, CHANNELS:], samples[:, DEPTH]])[:: len(samples) // 4000 + 1]
+        """Some of the object's points (n, 3) from all views, in the camera's frame."""
+        texture = samples[::7, TEXTURE : TEXTURE + 3]
+        self.contrast = max(0.7 * float(np.sqrt(np.nansum(texture**2) / texture.size)), FAINTEST_TEXTURE)
+        self.noise = cutouts[0].noise
+        self.pixel = float(np.median(self.points[:, 2])) / cutouts[0].camera.fx
+
+    def _pack(self, cutout: Cutout, view: int) -> None:
+        surface, maps = cutout.surface, self._maps[self._layout[view, 0] :][: cutout.mask.size]
+        _pack(surface.depth, surface.normals, cutout.texture, surface.trust, maps)
+        good = np.flatnonzero(surface.trust > 0.5)
+        good = good if len(good) > SAMPLES // 10 else cutout.pixels()
+        pixels = np.random.default_rng(view).choice(good, min(SAMPLES, len(good)), replace=False)
+        self._samples[view, : len(pixels)] = np.hstack([maps[pixels], cutout.points(pixels)[:, :2]])
+
+    def compare(
+        self, pairs: np.ndarray, second_from_first: np.ndarray, scales: Scales, samples: int, *, solve: bool = False
+    ) -> Agreement:
+        """Compare pairs (n, 2) of views under transforms (n, 4, 4), at the first view's first `samples` samples."""
+        equations, totals = np.zeros((len(pairs), 7, 7)), np.zeros((len(pairs), TOTALS))
+        pairs, transforms = np.ascontiguousarray(pairs, np.int64), np.ascontiguousarray(second_from_first)
+
+        def work(start: int, stop: int) -> None:
+            rows = np.empty((7, 4 * samples), np.float32)
+            views = self._maps, self._layout, self._lenses, self._samples
+            share = pairs[start:stop], transforms[start:stop], equations[start:stop], totals[start:stop]
+            _compare(*views, *share, rows, scales.shape, scales.color, solve)
+
+        in_shares(work, len(pairs))
+        return Agreement(equations[:, :6, :6], equations[:, :6, 6], totals)
+
+
+@kernel
+def _pack(depth: np.ndarray, normals: np.ndarray, texture: np.ndarray, trust: np.ndarray, maps: np.ndarray) -> None:
+    for v in range(depth.shape[0]):
+        for u in range(depth.shape[1]):
+            if depth[v, u] > 0:
+                pixel = v * depth.shape[1] + u
+                maps[pixel, DEPTH], maps[pixel, TRUST] = depth[v, u], trust[v, u]
+                for axis in range(3):
+                    maps[pixel, NORMAL + axis], maps[pixel, TEXTURE + axis] = normals[v, u, axis], texture[v, u, axis]
+
+
+@kernel
+def _compare(
+    maps: np.ndarray,
+    layout: np.ndarray,
+    lenses: np.ndarray,
+    samples: np.ndarray,
+    pairs: np.ndarray,
+    transforms: np.ndarray,
+    equations: np.ndarray,
+    totals: np.ndarray,
+    rows: np.ndarray,
+    shape_scale: float,
+    color_scale: float,
+    solve: bool,
+) -> None:
+    """Project each sample into the second view. Its point-to-plane and colour differences are weighted rows."""
+    seen, across, down = np.empty(CHANNELS, np.float32), np.empty(CHANNELS, np.float32), np.empty(CHANNELS, np.float32)
+    for pair in range(len(pairs)):
+        first, second, transform, total = pairs[pair, 0], pairs[pair, 1], transforms[pair], totals[pair]
+        start, height, width, lens, count = layout[second, 0], layout[second, 1], layout[second, 2], lenses[second], 0
+        for index in range(rows.shape[1] // 4):
+            sample = samples[first, index]
+            if sample[TRUST] == 0:
+                break
+            x, y, z = moved(transform, sample[CHANNELS], sample[CHANNELS + 1], sample[DEPTH])
+            nx, ny, nz = turned(transform, sample[NORMAL], sample[NORMAL + 1], sample[NORMAL + 2])
+            if z < 0.01 or nx * x + ny * y + nz * z > -0.3 * z:
+                continue
+            total[TRIED] += 1
+            u, v = projected(lens, x, y, z)
+            if not (0 <= u < width - 1 and 0 <= v < height - 1):
+                continue
+            a = start + int(v) * width + int(u)
+            b, c, d = a + 1, a + width, a + width + 1
+            trust = min(maps[a, TRUST], maps[b, TRUST], maps[c, TRUST], maps[d, TRUST]) * sample[TRUST]
+            if trust == 0:
+                continue
+            right, lower = np.float32(u - int(u)), np.float32(v - int(v))
+            for channel in range(CHANNELS):
+                upper_step, lower_step = maps[b, channel] - maps[a, channel], maps[d, channel] - maps[c, channel]
+                above, below = maps[a, channel] + right * upper_step, maps[c, channel] + right * lower_step
+                seen[channel], down[channel] = above + lower * (below - above), below - above
+                across[channel] = upper_step + lower * (lower_step - upper_step)
+            if nx * seen[NORMAL] + ny * seen[NORMAL + 1] + nz * seen[NORMAL + 2] < 0.6:
+                continue
+            nx, ny, nz = (nx + seen[NORMAL]) / 2, (ny + seen[NORMAL + 1]) / 2, (nz + seen[NORMAL + 2]) / 2
+            gap = (nx * x + ny * y + nz * z) * (1 - seen[DEPTH] / z)
+            near = 1 / (1 + (gap / shape_scale) ** 2)
+            if near < 0.05:
+                continue
+            total[MATCHED] += 1
+            total[SHAPE_COST] += 1 - near
+            if solve:
+                _row(rows, count, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
+                count += 1
+            difference = 0.0
+            for channel in range(TEXTURE, TEXTURE + 3):
+                difference += (seen[channel] - sample[channel]) ** 2 / 3
+            if np.isnan(difference):
+                continue
+            alike = 1 / (1 + difference / color_scale**2)
+            total[COLORED] += 1
+            total[COLOR_COST] += 1 - alike
+            for channel in range(TEXTURE, TEXTURE + 3 * solve):
+                gx, gy = across[channel] * lens[0] / z, down[channel] * lens[1] / z
+                weight = np.sqrt(trust * near / 3) * alike / color_scale
+                _row(rows, count, x, y, z, gx, gy, -(gx * x + gy * y) / z, seen[channel] - sample[channel], weight)
+                count += 1
+        for one in range(7 * solve):
+            for other in range(one + 1):
+                product = np.float32(0)
+                for index in range(count):
+                    product += rows[one, index] * rows[other, index]
+                equations[pair, one, other] = equations[pair, other, one] = product
+
+
+@kernel
+def _row(
+    rows: np.ndarray,
+    at: int,
+    x: float,
+    y: float,
+    z: float,
+    gx: float,
+    gy: float,
+    gz: float,
+    error: float,
+    weight: float,
+) -> None:
+    """The row of an error that grows along g as its point moves."""
+    gx, gy, gz = gx * weight, gy * weight, gz * weight
+    rows[0, at], rows[1, at], rows[2, at] = y * gz - z * gy, z * gx - x * gz, x * gy - y * gx
+    rows[3, at], rows[4, at], rows[5, at], rows[6, at] = gx, gy, gz, error * weight

@@ -1,0 +1,97 @@
+"""The per-view stages. They need only a setup and a recipe, so they can follow a live scan or a slider."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from geometry.camera import Box
+from geometry.color_mapping import color_on_depth, cropped
+from geometry.frame import Frame, View
+from geometry.surface import fit_surface, flying_pixels
+from reconstruction import filters
+from reconstruction.above_table import above_table, locate
+from reconstruction.cutout import Cutout
+from reconstruction.marks import rings
+from reconstruction.recipe import Recipe
+from reconstruction.region import Region
+from reconstruction.setup import Setup
+
+
+def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
+    region = region_of(view.frame, setup, recipe)
+    *_, (_, mask) = sift(region, setup, recipe)
+    tight = Box.of(mask)
+    box = tight.grown(8 + max(tight.right - tight.left, tight.bottom - tight.top) // 6, mask.shape)
+    readings = region.frame.depth[mask]
+    near, far = (readings.min(), readings.max()) if len(readings) else (setup.distance, setup.distance)
+    frame = cropped(region.frame, box, 0.9 * near, 1.1 * far)
+    frame = replace(frame, color=frame.color.copy(), depth=frame.depth.copy())  # or the whole images would stay alive
+    images = region.rays, mask, region.colors, region.has_color
+    rays, kept, colors, has_color = (image[box.slices].copy() for image in images)
+    surface = fit_surface(frame.depth, kept, frame.calibration.depth, rays, _jump(setup, recipe))
+    kept &= surface.depth > 0
+    height, width = view.frame.depth.shape
+    left, top, right, bottom = np.add(tight, 2 * region.box[:2])
+    return Cutout(
+        frame=frame,
+        rays=rays,
+        mask=kept,
+        surface=surface,
+        colors=colors,
+        has_color=has_color,
+        texture=_texture(colors, kept & has_color, setup.pixel),
+        noise=setup.noise,
+        angle=view.angle,
+        table_from_camera=region.table_from_camera,
+        marks=rings(region, setup) if setup.is_disc and view.angle is None else None,
+        clipped=bool(len(readings) and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
+    )
+
+
+def region_of(frame: Frame, setup: Setup, recipe: Recipe) -> Region:
+    """The part of a frame that holds the table and whatever is over it."""
+    table_from_camera, box, near, far = locate(frame, setup, recipe)
+    frame, rays = cropped(frame, box, near, far), setup.calibration.depth.rays[box.slices]
+    frame = replace(frame, depth=filters.bilateral(np.ascontiguousarray(frame.depth), recipe.bilateral))
+    return Region(frame, box, rays, table_from_camera, *color_on_depth(frame, rays))
+
+
+def sift(region: Region, setup: Setup, recipe: Recipe) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the name of each stage that the recipe enables, and the pixels left after it."""
+    depth, key = region.frame.depth, recipe.chroma_key.color or setup.table.key_color
+    stages = {
+        "above_table": lambda mask: mask & above_table(region, setup, recipe.above_table, _jump(setup, recipe)),
+        "depth_range": lambda mask: filters.depth_range(depth, mask, recipe.depth_range),
+        "bounding_box": lambda mask: filters.bounding_box(region, mask, recipe.bounding_box, setup.has_plate),
+        "chroma_key": lambda mask: filters.chroma_key(region.colors, mask, key, recipe.chroma_key.threshold),
+        "flying_pixels": lambda mask: mask & ~flying_pixels(depth, mask, _jump(setup, recipe)),
+        "statistical_outliers": lambda mask: filters.statistical_outliers(region, mask, recipe.statistical_outliers),
+        "radius_outliers": lambda mask: filters.radius_outliers(region, mask, recipe.radius_outliers),
+        "clusters": lambda mask: filters.clusters(region, mask, recipe.clusters),
+        "cut": lambda mask: filters.cut(depth, mask, recipe.cut),
+    }
+    mask = depth > 0
+    yield "readings", mask
+    for name, stage in stages.items():
+        if getattr(recipe, name).enabled:
+            mask = stage(mask) if mask.any() else mask
+            yield name, mask
+
+
+def _jump(setup: Setup, recipe: Recipe) -> float:
+    """The largest step in depth between two neighbouring pixels of one surface."""
+    return float(setup.pixel * np.tan(np.radians(recipe.flying_pixels.steepest_deg)) + 2 * setup.noise)
+
+
+def _texture(colors: np.ndarray, mask: np.ndarray, pixel: float) -> np.ndarray:
+    """Log colour less its local mean, since the light stays put while the object turns. NaN outside the mask."""
+    inside = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))  # edge pixels share the background's colour
+    logs = cv2.cvtColor(cv2.LUT(colors, np.log(np.arange(256, dtype=np.float32) + 24)), cv2.COLOR_RGB2RGBA)
+    logs = cv2.copyTo(logs, inside)
+    side = round(0.02 / pixel) | 1
+    fine, wide = cv2.GaussianBlur(logs, (3, 3), 0), cv2.blur(logs, (side, side))
+    weights = [cv2.merge([cv2.extractChannel(image, 3)] * 4) for image in (fine, wide)]
+    texture = cv2.divide(fine, weights[0]) - cv2.divide(wide, weights[1])
+    return cv2.copyTo(texture, inside, np.full(texture.shape, np.nan, np.float32))

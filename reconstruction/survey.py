@@ -1,0 +1,179 @@
+"""Finding the table from a few views: the flat thing on which whatever changes stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from geometry.errors import ScanError
+from geometry.frame import Frame
+from geometry.planes import Patch, Plane, find_patches, fit_plane, flatness, levelled, spread
+from geometry.table import Table
+from geometry.transforms import inverse, rigid, transform_points
+from reconstruction.motion import Motion, observe
+from reconstruction.setup import TALLEST_OBJECT, Setup, smoothed_heights
+
+FEWEST_CHANGES = 3
+"""Coarse pixels a view. Fewer than this is noise."""
+CELL = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class _Stand:
+    """A place where the object may stand, and the evidence for it."""
+
+    table_from_camera: np.ndarray
+    radius: float
+    is_disc: bool
+    changes: float
+    """Changed pixels on and above it, in a typical view."""
+    changes_below: float
+    gap: float
+    """From the plane up to the lowest change."""
+
+
+def survey(frames: Sequence[Frame], empty: Frame | None, table: Table | None) -> Setup:
+    """Set the per-view stages up from frames spread over the revolution. What is known is used if it still fits."""
+    motion = observe(frames, empty)
+    empty = empty if motion.empty_fits else None
+    if table and table.radius and _still_there(table, motion):
+        return measured_setup(frames, empty, table, axis_known=True)
+    patches = find_patches(motion.background, motion.camera)
+    patches = [patch for patch in patches if not patch.sunken and motion.steady[patch.mask].mean() > 0.3]
+    stand = _choose([stand for patch in patches if (stand := _stand_on(patch, motion))], motion)
+    if stand is None:
+        return replace(_without_table(frames, motion), turning=motion.turning)
+    found, known = Table(stand.table_from_camera, stand.radius), False
+    if table and _still_there(replace(table, radius=stand.radius), motion):
+        found, known = replace(table, radius=stand.radius), True
+    setup = measured_setup(frames, empty, found, axis_known=known)
+    return replace(setup, is_disc=stand.is_disc, turning=motion.turning)
+
+
+def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *, axis_known: bool) -> Setup:
+    """Measure the plate of a table whose place is known: its exact plane, its noise and its colour."""
+    setup = Setup(frames[0].calibration, table, axis_known=axis_known)
+    box, rays = setup.plate_box, setup.calibration.depth.cropped(setup.plate_box).rays
+    plane, over_plate = Plane.of(table.table_from_camera), setup.over_plate(rays, 0.92)
+    depths = [frame.depth[box.slices] for frame in ([empty] if empty else frames[::2])]
+    bare = [over_plate & (depth > 0) & (np.abs(plane.heights(rays, depth)) < 2 * flatness(depth)) for depth in depths]
+    step = max(sum(int(mask.sum()) for mask in bare) // 8000, 1)
+    directions = np.concatenate([rays[mask][::step] for mask in bare])
+    readings = np.concatenate([depth[mask][::step] for depth, mask in zip(depths, bare, strict=True)])
+    if len(readings) < 100:
+        return setup
+    plane = fit_plane(directions, readings, plane)
+    heights = smoothed_heights(plane.heights(rays, depths[0]), bare[0])
+    pictured = empty or frames[0]
+    seen = transform_points(pictured.calibration.color_from_depth, plane.hits(directions[::16]))
+    u, v = np.nan_to_num(pictured.calibration.color.project(seen)).round().astype(int).T
+    height, width = pictured.color.shape[:2]
+    red, green, blue = (
+        np.median(pictured.color[v.clip(0, height - 1), u.clip(0, width - 1)], axis=0).astype(int).tolist()
+    )
+    return replace(
+        setup,
+        table=Table(levelled(table.table_from_camera, plane), table.radius, table.key_color or (red, green, blue)),
+        noise=max(spread(readings - plane.hits(directions)[:, 2]), setup.calibration.depth_unit / 3),
+        roughness=max(spread(heights[bare[0]]), 1e-4) if bare[0].any() else setup.roughness,
+        empty=empty,
+    )
+
+
+def _still_there(table: Table, motion: Motion) -> bool:
+    """Whether a calibration agrees with the depth: where its plate should be, the sensor does not see through it."""
+    rays, depth = motion.camera.rays, motion.background
+    over_plate = Setup(motion.calibration, table).over_plate(rays, 0.9) & (depth > 0)
+    heights = (Plane.of(table.table_from_camera).heights(rays, depth) / flatness(depth))[over_plate]
+    return len(heights) > 0 and (heights < -2).mean() < 0.03 and (np.abs(heights) < 2).mean() > 0.15
+
+
+def _stand_on(patch: Patch, motion: Motion) -> _Stand | None:
+    points = transform_points(patch.plane_from_camera, motion.points)
+    level = flatness(motion.points[:, 2]) * 1.5
+    centre, radius = np.zeros(2), patch.radius
+    if radius is None:
+        busiest = _busiest(points[(points[:, 2] > level) & (points[:, 2] < TALLEST_OBJECT)], patch.outline)
+        if busiest is None:
+            return None
+        centre, radius = busiest
+    distance, height = np.hypot(*(points[:, :2] - centre).T), points[:, 2]
+    above = (distance < 1.1 * radius) & (height > -level) & (height < TALLEST_OBJECT)
+    below = (distance < 1.5 * radius) & (height < -level) & (height > -radius)
+    raised = height[above & (height > level)]
+    return _Stand(
+        rigid(translation=[*-centre, 0]) @ patch.plane_from_camera,
+        radius,
+        patch.radius is not None,
+        motion.typical_count(above),
+        motion.typical_count(below),
+        float(np.quantile(raised, 0.02)) if len(raised) else 0.0,
+    )
+
+
+def _busiest(points: np.ndarray, outline: np.ndarray | None) -> tuple[np.ndarray, float] | None:
+    """The circle around the largest gathering of points seen from above, of those over a convex outline."""
+    half = 250
+    cells = np.floor(points[:, :2] / CELL).astype(int) + half
+    cells = cells[((cells >= 0) & (cells < 2 * half)).all(1)]
+    if not len(cells):
+        return None
+    corner = cells.min(0)
+    x, y = (cells - corner).T
+    counts = np.bincount(y * (x.max() + 1) + x, minlength=(y.max() + 1) * (x.max() + 1)).reshape(y.max() + 1, -1)
+    over = np.ones(counts.shape, np.uint8)
+    if outline is not None:
+        over = cv2.fillConvexPoly(0 * over, (outline / CELL + half - corner).astype(np.int32), 1)
+    density = cv2.GaussianBlur((counts * over).astype(np.float32), (0, 0), 1, borderType=cv2.BORDER_CONSTANT)
+    if density.max() == 0:
+        return None
+    _, labels = cv2.connectedComponents((density > 0.03 * density.max()).view(np.uint8))
+    members = (labels[y, x] == 1 + np.bincount(labels[y, x], minlength=2)[1:].argmax()) & (over[y, x] > 0)
+    centre, radius = cv2.minEnclosingCircle(((cells[members] - half + 0.5) * CELL).astype(np.float32))
+    return np.array(centre), radius + CELL
+
+
+def _choose(stands: list[_Stand], motion: Motion) -> _Stand | None:
+    most = max((stand.changes for stand in stands), default=0)
+    if most < FEWEST_CHANGES:  # with nothing to go by, the table is the disc that the sensor is aimed at
+        discs = [stand for stand in stands if stand.is_disc]
+        return _lowest_around(min(discs, key=_off_centre), discs) if discs else None
+    # The top of an object is flat too, but the object's sides change below it.
+    stands = [stand for stand in stands if stand.changes_below < stand.changes / 2]
+    if discs := [stand for stand in stands if stand.is_disc and stand.changes >= max(most / 5, FEWEST_CHANGES)]:
+        busy = [disc for disc in discs if disc.changes >= 0.6 * max(disc.changes for disc in discs)]
+        return _lowest_around(min(busy, key=lambda disc: disc.radius), [stand for stand in stands if stand.is_disc])
+    busy = [stand for stand in stands if stand.changes >= 0.7 * most and stand.gap < stand.radius]
+    return min(busy, key=lambda stand: stand.gap, default=None)
+
+
+def _off_centre(stand: _Stand) -> float:
+    x, y, z = inverse(stand.table_from_camera)[:3, 3]
+    return float(np.hypot(x, y) / z)
+
+
+def _lowest_around(disc: _Stand, discs: list[_Stand]) -> _Stand:
+    """A disc on the axis of a clearly wider one is part of the object that stands on the wider one."""
+    for wider in sorted(discs, key=lambda stand: stand.radius):
+        x, y, z = (wider.table_from_camera @ inverse(disc.table_from_camera))[:3, 3]
+        if z > 0 and np.hypot(x, y) < 0.015 and disc.radius < 0.85 * wider.radius:
+            disc = wider
+    return disc
+
+
+def _without_table(frames: Sequence[Frame], motion: Motion) -> Setup:
+    """A ball around whatever changes. The axis is left to registration."""
+    if not motion.turning:
+        raise ScanError("Nothing turns in this scan: check that the table turned and that the sensor saw the object.")
+    points = motion.points
+    busiest = _busiest(points[:, [0, 2]], None)
+    assert busiest
+    (x, z), radius = busiest
+    points = points[np.hypot(points[:, 0] - x, points[:, 2] - z) < radius]
+    low, high = np.quantile(points, (0.005, 0.995), axis=0)
+    table = Table(rigid(translation=-(low + high) / 2), float(np.linalg.norm(high - low)) / 2)
+    depth = frames[0].depth
+    bends = (depth[:, :-4] - 2 * depth[:, 2:-2] + depth[:, 4:])[np.abs(depth[:, 2:-2] - z) < radius]
+    noise = max(spread(bends) / np.sqrt(6) if len(bends) else 0, frames[0].calibration.depth_unit / 2)
+    return Setup(frames[0].calibration, table, has_plate=False, is_disc=False, noise=noise)

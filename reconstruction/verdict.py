@@ -1,0 +1,84 @@
+"""Deciding which views to leave out, and whether a scan can give a right model at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geometry.errors import ScanError
+from reconstruction.cutout import Cutout
+from reconstruction.fit import ViewFit
+from reconstruction.recipe import Recipe
+from reconstruction.setup import Setup
+
+FEWEST_VIEWS = 8
+FEWEST_PIXELS = 25
+WIDEST_GAP = np.radians(100)
+WORST_MISFIT = 0.06
+"""Of a typical view. Real scans of shiny and ragged things reach about half of this."""
+MOST_LEFT_OUT = 1 / 3
+
+NOTHING_TURNS = (
+    "Nothing turns in this scan: check that the table turned; "
+    "if the object looks the same all round, set it off centre or put a mark on the table."
+)
+_STEADY = "keep the sensor and the object still, keep hands out of the picture, and scan again"
+
+
+def check_view_count(count: int) -> None:
+    if count < FEWEST_VIEWS:
+        raise ScanError(f"The scan has {count} views, too few to go round an object: take at least {FEWEST_VIEWS}.")
+
+
+def views_to_leave_out(recipe: Recipe, count: int) -> tuple[int, ...]:
+    if beyond := [view for view in recipe.views.leave_out if not 0 <= view < count]:
+        raise ScanError(f"The recipe leaves out view {beyond[0]}, but the views are 0 to {count - 1}: correct it.")
+    return recipe.views.leave_out
+
+
+def unusable_views(cutouts: Sequence[Cutout], setup: Setup) -> dict[int, str]:
+    """The views in which there is no object to speak of."""
+    sizes = np.array([np.count_nonzero(cutout.mask) for cutout in cutouts])
+    if np.median(sizes) < FEWEST_PIXELS:
+        raise ScanError(
+            "Nothing was found on the table: check that the object is on it, within the sensor's range, "
+            "and neither clear nor mirror-like."
+        )
+    if not setup.turning and cutouts[0].angle is None:
+        raise ScanError(NOTHING_TURNS)
+    return dict.fromkeys(np.flatnonzero(sizes < FEWEST_PIXELS).tolist(), "the object is not in its depth image")
+
+
+def misfit_views(fits: dict[int, ViewFit]) -> dict[int, str]:
+    """The views that fit much worse than the others, each with what is wrong."""
+    misfit, residual = (np.median([getattr(fit, name) for fit in fits.values()]) for name in ("misfit", "residual"))
+    reasons = {}
+    for index, fit in fits.items():
+        if fit.misfit > 0.03 + 4 * misfit and fit.stray > 3 * fit.phantom:
+            reasons[index] = f"{fit.stray:.0%} of it shows something else, such as a hand"
+        elif fit.misfit > 0.03 + 4 * misfit or fit.residual > 3 * residual + 0.001:
+            reasons[index] = "it does not line up with the others"
+    return reasons
+
+
+def check_model(fits: dict[int, ViewFit], cutouts: Sequence[Cutout], angles: np.ndarray, setup: Setup) -> None:
+    """Refuse a model that its own views contradict, or that they do not go round. `fits` are of the views in it."""
+    used = list(fits)
+    misfit, residual = (np.median([getattr(fit, name) for fit in fits.values()]) for name in ("misfit", "residual"))
+    if misfit > WORST_MISFIT or residual > 1.5 * setup.noise + setup.pixel:
+        raise ScanError(
+            f"The views do not agree on one shape ({misfit:.0%} of a typical view contradicts it, "
+            f"and the rest lies {1000 * residual:.1f} mm off): {_STEADY}."
+        )
+    around = np.sort(angles[used] % (2 * np.pi))
+    gap = np.diff(around, append=around[0] + 2 * np.pi).max()
+    if gap > WIDEST_GAP:
+        raise ScanError(f"No usable view covers {np.degrees(gap):.0f} degrees of the object: scan a whole revolution.")
+    if np.mean([cutouts[index].clipped for index in used]) > 0.5:
+        raise ScanError(
+            "The object runs off the edge of the depth image: move the sensor back or aim it at the object."
+        )
+
+
+def check_enough_left(misfits: int, views: int) -> None:
+    if misfits > MOST_LEFT_OUT * views:
+        raise ScanError(f"{misfits} of the {views} views do not fit the others: {_STEADY}.")
