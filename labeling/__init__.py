@@ -1,0 +1,1 @@
+"""Masks, poses, visibility and edit history for the instances of a scene."""
