@@ -1,0 +1,1 @@
+"""Measuring a rig: where its table is, and what its sensors truly see."""

@@ -1,0 +1,117 @@
+"""Whether a sensor still sees the table where it was calibrated."""
+
+import math
+
+import cv2
+import numpy as np
+
+from geometry.frame import Frame
+from geometry.planes import Plane, fit_plane, flatness
+from geometry.table import Table
+from geometry.transforms import inverse, transform_points
+
+LARGEST_MOVE = 0.002
+"""Registration mends a smaller error of the axis, and the empty frame still fits."""
+WARMING = 0.004
+"""How far depth may drift with temperature before it counts as a move."""
+SECTORS = 180
+RIM_STEP, RIM_WIDTH, RIM_REACH = 0.0005, 12, 24
+"""The rim is compared over RIM_WIDTH steps to either side, and sought RIM_REACH steps to either side."""
+
+
+def movement(table: Table, empty: Frame, frame: Frame) -> float:
+    """How far the table seems to have moved between two frames; infinite if it is nowhere near.
+
+    Depth tells the plate's height and tilt. Colour, which is finer, tells a slide within the plate's plane.
+    """
+    slide = _rim_slide(table, empty, frame)
+    return max(_plate_lift(table, empty, frame), _background_slide(table, empty, frame) if slide is None else slide)
+
+
+def _circles(table: Table, radii: np.ndarray) -> np.ndarray:
+    """Points (sectors, radii, 3) on the plate's plane, in the depth camera's frame."""
+    points = np.pad(_outwards(), ((0, 0), (0, 1)))[:, None] * radii[:, None]
+    return transform_points(inverse(table.table_from_camera), points)
+
+
+def _outwards() -> np.ndarray:
+    around = np.arange(SECTORS) * math.tau / SECTORS
+    return np.column_stack([np.cos(around), np.sin(around)])
+
+
+def _sampled(image: np.ndarray, pixels: np.ndarray, interpolation: int) -> np.ndarray:
+    return cv2.remap(image, np.nan_to_num(pixels, nan=-1).astype(np.float32), None, interpolation)
+
+
+def _plate_lift(table: Table, empty: Frame, frame: Frame) -> float:
+    """How far the plate rose or sank. An object can only hide the plate, so seeing through it is a move."""
+    assert table.radius
+    camera = frame.calibration.depth
+    pixels = camera.project(_circles(table, table.radius * np.linspace(0.3, 0.9, 12))).round()
+    before, now = (_sampled(each.depth, pixels, cv2.INTER_NEAREST) for each in (empty, frame))
+    read = (before > 0) & (now > 0)
+    rays, before, now = camera.directions(pixels[read]), before[read], now[read]
+    if len(rays) < SECTORS:
+        return 0.0
+    plane = fit_plane(rays, before, Plane.of(table.table_from_camera))
+    heights, tolerance = plane.heights(rays, now), flatness(now)
+    if (heights < -3 * tolerance - WARMING).mean() > 0.1:
+        return math.inf
+    lowest = np.quantile(heights, 0.1)
+    bare = heights < lowest + 1.5 * tolerance
+    lift = float(np.median(heights[bare]))
+    # What lies higher may be a flat object that covers the plate; the rim tells those apart.
+    return -lift if -lift > WARMING else 0.0
+
+
+def _rim_slide(table: Table, empty: Frame, frame: Frame) -> float | None:
+    """How far the plate's rim slid in the colour image; None if too little of it shows."""
+    assert table.radius
+    calibration, reach = frame.calibration, RIM_WIDTH + RIM_REACH
+    points = _circles(table, table.radius + RIM_STEP * np.arange(-reach, reach + 1))
+    pixels = calibration.color.project(transform_points(calibration.color_from_depth, points))
+    before, now = (
+        np.gradient(cv2.blur(_sampled(each.color, pixels, cv2.INTER_LINEAR).astype(np.float32), (5, 1)), axis=1)
+        for each in (empty, frame)
+    )
+    edges = before[:, RIM_REACH:-RIM_REACH]
+    strength = np.linalg.norm(edges, axis=(1, 2))
+    in_view = ((pixels >= 0) & (pixels < np.array(calibration.color.shape[::-1]) - 1)).all((1, 2))
+    usable = in_view & (strength > 6) & ~_hidden(points, empty, frame)
+    if usable.sum() < SECTORS / 4:
+        return None
+    windows = np.lib.stride_tricks.sliding_window_view(now, edges.shape[1], axis=1)
+    match = np.einsum("sowk,skw->so", windows, edges)
+    likeness = match / np.maximum(np.linalg.norm(windows, axis=(2, 3)) * strength[:, None], 1e-6)
+    found = usable & (likeness.max(1) > 0.8)
+    if found.sum() < usable.sum() / 4:
+        return math.inf
+    shifts, outwards = RIM_STEP * (likeness.argmax(1)[found] - RIM_REACH), _outwards()[found]
+    weights = np.ones(len(shifts))
+    for _ in range(10):  # least absolute deviations, since shadows and the object spoil some sectors
+        slide = np.linalg.lstsq(outwards * weights[:, None], shifts * weights)[0]
+        weights = np.maximum(np.abs(outwards @ slide - shifts), RIM_STEP) ** -0.5
+    return max(float(np.linalg.norm(slide)), float(np.median(np.abs(shifts))))
+
+
+def _hidden(points: np.ndarray, empty: Frame, frame: Frame) -> np.ndarray:
+    """The sectors in which something new stands well before the plate."""
+    pixels = frame.calibration.depth.project(points)
+    before, now = (_sampled(each.depth, pixels, cv2.INTER_NEAREST) for each in (empty, frame))
+    covered = (now > 0) & (now < np.minimum(np.where(before > 0, before, np.inf), points[..., 2]) - 0.02)
+    return covered.mean(1) > 0.2
+
+
+def _background_slide(table: Table, empty: Frame, frame: Frame) -> float:
+    """How far the picture slid as a whole, as a length at the table."""
+    before, now = (cv2.equalizeHist(cv2.cvtColor(each.color, cv2.COLOR_RGB2GRAY)) for each in (empty, frame))
+    corners = cv2.goodFeaturesToTrack(before, 400, 0.02, len(before) / 40)
+    if corners is None:
+        return 0.0
+    there, followed, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None, maxLevel=4)
+    back = cv2.calcOpticalFlowPyrLK(now, before, there, None, maxLevel=4)[0]
+    sure = (followed.ravel() > 0) & (np.linalg.norm(back - corners, axis=-1).ravel() < 0.5)
+    if sure.sum() < len(corners) / 10:
+        return math.inf
+    pixels = np.median(np.linalg.norm(there - corners, axis=-1).ravel()[sure])
+    return float(pixels * inverse(table.table_from_camera)[2, 3] / frame.calibration.color.fx)

@@ -1,0 +1,124 @@
+"""The user's current rig on disk."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from platformdirs import user_data_path
+from pydantic import Field
+
+from capture.rig import Rig, RigSensor
+from capture.sensors.sensor import SensorInfo
+from dataset.files import write_files
+from dataset.scan_folder import empty_files
+from geometry.camera import Calibration
+from geometry.errors import InputError
+from geometry.formats import images
+from geometry.formats.calibration import StoredCalibration, StoredTable
+from geometry.formats.stored import Stored, StoredTransform, read_json
+from geometry.frame import Frame
+
+FOLDER_VARIABLE = "TURNSCAN_RIG"
+FILE_NAME = "calibration.json"
+FORMAT = 1
+
+
+class _Version(Stored):
+    format: int
+
+
+class _StoredSensor(Stored):
+    info: SensorInfo
+    stated: StoredCalibration
+    calibration: StoredCalibration
+    depth_verified: bool = False
+    table: StoredTable | None = None
+    empty: Annotated[str, Field(pattern=r"^empty-[0-9a-f]{12}$")] | None = None
+    """How the names of the empty frame's files start. They follow its content, so a save overwrites none in use."""
+    residual_mm: Annotated[float, Field(ge=0)] | None = None
+    rig_from_camera: StoredTransform | None = None
+
+
+class _StoredRig(Stored):
+    format: Literal[1]
+    turntable: str | None = None
+    sensors: list[_StoredSensor] = Field(min_length=1)
+
+
+def rig_folder(chosen: Path | None = None) -> Path:
+    """The folder that was asked for, else the one that the environment names, else the user's own."""
+    return chosen or Path(os.environ.get(FOLDER_VARIABLE) or user_data_path("turnscan", appauthor=False) / "rig")
+
+
+def has_rig(folder: Path | None = None) -> bool:
+    return (rig_folder(folder) / FILE_NAME).exists()
+
+
+def load_rig(folder: Path | None = None) -> Rig:
+    folder = rig_folder(folder)
+    if not has_rig(folder):
+        raise InputError(f"{folder} holds no calibrated rig: run `turnscan calibrate`.")
+    path = folder / FILE_NAME
+    if read_json(path, _Version).format > FORMAT:
+        raise InputError(f"{path} was written by a newer turnscan: upgrade turnscan.")
+    stored = read_json(path, _StoredRig)
+    return Rig(stored.turntable, tuple(_loaded(sensor, folder) for sensor in stored.sensors))
+
+
+def save_rig(rig: Rig, folder: Path | None = None) -> None:
+    """Replace the saved rig in one step: a crash leaves the old one or the new one."""
+    folder = rig_folder(folder)
+    files: dict[Path, bytes] = {}
+    sensors = []
+    for sensor in rig.sensors:
+        name = None
+        if sensor.empty:
+            encoded = empty_files(sensor.empty, folder)
+            name = "empty-" + hashlib.sha256(b"".join(encoded.values())).hexdigest()[:12]
+            files |= {folder / f"{name}-{path.name}": content for path, content in encoded.items()}
+        sensors.append(_stored(sensor, name))
+    files[folder / FILE_NAME] = _StoredRig(format=1, turntable=rig.turntable, sensors=sensors).as_json()
+    write_files(files)
+    for old in set(folder.glob(f"empty-{'[0-9a-f]' * 12}-*.png")) - files.keys():
+        with suppress(OSError):
+            old.unlink()
+
+
+def _stored(sensor: RigSensor, empty: str | None) -> _StoredSensor:
+    return _StoredSensor(
+        info=sensor.info,
+        stated=StoredCalibration.of(sensor.stated),
+        calibration=StoredCalibration.of(sensor.calibration),
+        depth_verified=sensor.depth_verified,
+        table=StoredTable.of(sensor.table) if sensor.table else None,
+        empty=empty,
+        residual_mm=None if sensor.residual is None else 1000 * sensor.residual,
+        rig_from_camera=None if sensor.rig_from_camera is None else sensor.rig_from_camera.tolist(),
+    )
+
+
+def _loaded(stored: _StoredSensor, folder: Path) -> RigSensor:
+    calibration, table = stored.calibration.calibration(), stored.table.table() if stored.table else None
+    if table and not table.radius:
+        raise InputError(f"{folder / FILE_NAME} gives the table no radius: run `turnscan calibrate --new`.")
+    return RigSensor(
+        stored.info,
+        stored.stated.calibration(),
+        calibration,
+        stored.depth_verified,
+        table,
+        _empty_frame(folder, stored.empty, calibration) if stored.empty else None,
+        None if stored.residual_mm is None else stored.residual_mm / 1000,
+        None if stored.rig_from_camera is None else np.array(stored.rig_from_camera),
+    )
+
+
+def _empty_frame(folder: Path, name: str, calibration: Calibration) -> Frame:
+    color = images.read_color(folder / f"{name}-color.png")
+    counts = images.read_depth_counts(folder / f"{name}-depth.png")
+    if (color.shape[:2], counts.shape) != (calibration.color.shape, calibration.depth.shape):
+        raise InputError(f"The images in {folder} are not of the calibrated size: run `turnscan calibrate --new`.")
+    return Frame(color, calibration.metres(counts), calibration)
