@@ -1,0 +1,107 @@
+"""Reading the elements of any PLY file: text or either byte order, in any order, with lists of any length."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+_KINDS = {
+    **dict(zip(("char", "uchar", "short", "ushort", "int", "uint"), ("i1", "u1", "i2", "u2", "i4", "u4"), strict=True)),
+    **{name: np.dtype(name).str[1:] for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32")},
+    **{"float": "f4", "float32": "f4", "double": "f8", "float64": "f8"},
+}
+_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?ply\s(.*?)^end_header[ \t]*\r?\n", re.DOTALL | re.MULTILINE)
+
+
+class Property(NamedTuple):
+    name: str
+    kind: str
+    length_kind: str | None
+    """Only a list has one."""
+
+
+class Ply(NamedTuple):
+    elements: dict[str, dict[str, np.ndarray]]
+    """By element and property. Lists are joined end to end, and their lengths are under NAME + " lengths"."""
+    texture: str | None
+
+
+def parse_ply(data: bytes) -> Ply:
+    """Raises ValueError with the cause."""
+    header = _HEADER.match(data)
+    if not header:
+        raise ValueError("it has no complete PLY header")
+    encoding, layout, texture = _layout(header[1].decode(errors="replace"))
+    body, offset, elements = data[header.end() :], 0, {}
+    if encoding == "ascii":
+        body = np.array(body.split(), float).tobytes()  # from here on, text is binary with nothing but doubles
+    for name, (count, properties) in layout.items():
+        stored = [_as_stored(each, encoding) for each in properties]
+        columns, offset = _rows(body, offset, count, stored)
+        elements[name] = columns | {each.name: columns[each.name].astype(each.kind) for each in properties}
+    return Ply(elements, texture)
+
+
+def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], str | None]:
+    encoding, texture = "", None
+    layout: dict[str, tuple[int, list[Property]]] = {}
+    properties: list[Property] = []
+    for line in header.splitlines():
+        match line.split():
+            case ["format", encoding, _]:
+                pass
+            case ["comment", word, _, *_] if word.lower() == "texturefile":
+                texture = line.split(None, 2)[2].strip()
+            case ["element", name, count] if count.isdigit():
+                layout[name] = int(count), (properties := [])
+            case ["property", "list", length, kind, name] if {length, kind} <= _KINDS.keys():
+                properties.append(Property(name, _KINDS[kind], _KINDS[length]))
+            case ["property", kind, name] if kind in _KINDS:
+                properties.append(Property(name, _KINDS[kind], None))
+            case ["element" | "property", *_]:
+                raise ValueError(f'its header has the unknown line "{line[:60]}"')
+    if encoding not in _BYTE_ORDERS:
+        raise ValueError("its header names no known format")
+    return encoding, layout, texture
+
+
+def _as_stored(declared: Property, encoding: str) -> Property:
+    if encoding == "ascii":
+        return Property(declared.name, "f8", declared.length_kind and "f8")
+    order = _BYTE_ORDERS[encoding]
+    return Property(declared.name, order + declared.kind, declared.length_kind and order + declared.length_kind)
+
+
+def _rows(body: bytes, offset: int, count: int, properties: list[Property]) -> tuple[dict[str, np.ndarray], int]:
+    """Read runs of rows whose lists are equally long; most files are one run."""
+    runs: dict[str, list[np.ndarray]] = {each.name: [np.empty(0)] for each in properties}
+    window = count
+    while count and properties:
+        row = _row_type(body, offset, properties)
+        rows = np.frombuffer(body, row, min(count, window, (len(body) - offset) // row.itemsize), offset)
+        alike = np.ones(len(rows), bool)
+        for name in (each.name + " lengths" for each in properties if each.length_kind):
+            alike &= rows[name] == rows[name][0]
+        rows = rows if alike.all() else rows[: alike.argmin()]
+        for name in row.names or ():
+            runs.setdefault(name, []).append(rows[name].ravel())
+        offset, count, window = offset + rows.nbytes, count - len(rows), 4 * len(rows) + 16
+    return {name: np.concatenate(parts) for name, parts in runs.items()}, offset
+
+
+def _row_type(body: bytes, offset: int, properties: list[Property]) -> np.dtype:
+    fields: list[tuple] = []
+    for name, kind, length_kind in properties:
+        length = 1
+        if length_kind:
+            start, offset = offset, offset + np.dtype(length_kind).itemsize
+            length = np.frombuffer(body, length_kind, 1, start)[0] if offset <= len(body) else 0
+            if not 0 <= length <= len(body):
+                raise ValueError("one of its lists has an impossible length")
+            fields.append((name + " lengths", length_kind))
+        fields.append((name, kind, (int(length),) if length_kind else ()))
+        offset += int(length) * np.dtype(kind).itemsize
+    if offset > len(body):
+        raise ValueError("it ends before all that its header promises")
+    return np.dtype(fields)
