@@ -1,0 +1,96 @@
+"""Reading the versions of an object's model."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from dataset.project.store import Part
+from geometry.errors import InputError
+from geometry.formats.stored import Stored, StoredTransform, read_json
+from geometry.mesh import Mesh
+
+UNSEEN_FACES, VERTEX_ERRORS, THUMBNAIL = "unseen_faces.npy", "vertex_errors.npy", "thumbnail.png"
+
+
+class PosedScan(Stored):
+    """A run of the poses in poses.json."""
+
+    scan: int
+    views: int
+    left_out: list[int] = Field(default_factory=list)
+
+
+class Inputs(Stored):
+    """What a model was made from. It is stale when the object's inputs are no longer these."""
+
+    scans: dict[int, str]
+    """The digest of every scan that there was to use."""
+    recipe: dict[str, Any]
+    """The settings that differ from the defaults."""
+
+
+class ModelRecord(Stored):
+    """model.json."""
+
+    object_from_model: StoredTransform
+    anchor: int
+    """The version that fixed the coordinates into which object_from_model leads."""
+    made: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    inputs: Inputs
+    posed: list[PosedScan] = Field(default_factory=list)
+    imported_from: str | None = None
+    size_mm: tuple[float, float, float]
+    fit_mm: float | None = None
+    unseen_share: float = 0
+
+
+class _Poses(Stored):
+    object_from_camera: list[StoredTransform]
+
+
+class ModelVersion(Part[ModelRecord]):
+    """A result folder, whose files are in the model's own coordinates. The methods answer in the object's."""
+
+    RECORD, SCHEMA = "model.json", ModelRecord
+
+    @property
+    def thumbnail(self) -> Path:
+        return self.folder / THUMBNAIL
+
+    def object_from_model(self) -> np.ndarray:
+        return np.array(self.record().object_from_model)
+
+    def mesh(self) -> Mesh:
+        from geometry.formats.meshes import read_mesh
+
+        return read_mesh(self.folder / "mesh.ply").transformed(self.object_from_model())
+
+    def unseen_faces(self) -> np.ndarray:
+        """Whether each face was made up, as the base is, and never measured."""
+        return _read_array(self.folder / UNSEEN_FACES)
+
+    def vertex_errors(self) -> np.ndarray:
+        """How far the readings lie from each vertex; 0 where there are none."""
+        return _read_array(self.folder / VERTEX_ERRORS)
+
+    def object_from_camera(self) -> dict[int, np.ndarray]:
+        """The poses (views, 4, 4) of each scan that the model was made from, by the scan's id."""
+        record, path = self.record(), self.folder / "poses.json"
+        if not record.posed:
+            return {}
+        poses = np.array(read_json(path, _Poses).object_from_camera)
+        ends = np.cumsum([posed.views for posed in record.posed])
+        if len(poses) != ends[-1]:
+            raise InputError(f"{path} has {len(poses)} poses for {ends[-1]} views: restore the file.")
+        runs = np.split(np.array(record.object_from_model) @ poses, ends[:-1])
+        return {posed.scan: run for posed, run in zip(record.posed, runs, strict=True)}
+
+
+def _read_array(path: Path) -> np.ndarray:
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path} is missing or damaged: restore it, or rebuild the model.") from error

@@ -1,0 +1,119 @@
+"""An object: its name, its recipe, its scans and its models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+
+from dataset.files import write_file, write_files
+from dataset.project.models import Inputs, ModelRecord, ModelVersion
+from dataset.project.scans import Scan, ScanRecord, first_files
+from dataset.project.store import Part, append, numbered_folders, plain_text
+from geometry.camera import Calibration
+from geometry.formats.calibration import StoredTable
+from geometry.formats.stored import Stored
+from geometry.frame import Frame
+from geometry.table import Table
+from reconstruction.recipe import Recipe, load_recipe
+
+State = Literal["unscanned", "interrupted", "scanned", "stale", "ready"]
+
+
+class ObjectRecord(Stored):
+    """object.json."""
+
+    name: str
+    category: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """An object's line in a list."""
+
+    id: int
+    name: str
+    category: str | None
+    state: State
+    model: ModelRecord | None
+    thumbnail: Path | None
+
+
+class ProjectObject(Part[ObjectRecord]):
+    RECORD, SCHEMA = "object.json", ObjectRecord
+
+    def summary(self) -> Summary:
+        record, version, inputs = self.record(), self.model(), self.inputs()
+        model = version.record() if version else None
+        state: State
+        if model:
+            state = "ready" if model.inputs == inputs else "stale"
+        else:
+            state = "scanned" if inputs.scans else "interrupted" if self.interrupted_scans() else "unscanned"
+        return Summary(self.id, record.name, record.category, state, model, version.thumbnail if version else None)
+
+    def rename(self, name: str) -> None:
+        self._change(name=plain_text(name, "name"))
+
+    def recategorise(self, category: str | None) -> None:
+        self._change(category=plain_text(category, "category") if category else None)
+
+    def recipe(self) -> Recipe:
+        path = self.folder / "recipe.toml"
+        return load_recipe(path if path.exists() else None)
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        with self.store.locked():
+            self.record()
+            write_file(self.folder / "recipe.toml", tomli_w.dumps(_settings(recipe)).encode())
+
+    def scans(self) -> list[Scan]:
+        return [Scan(self.store, folder) for folder in numbered_folders(self.folder / "scans")]
+
+    def usable_scans(self) -> list[Scan]:
+        """Those that are finished and not set aside."""
+        return [scan for scan in self.scans() if (record := scan.record()).finished and not record.set_aside]
+
+    def interrupted_scans(self) -> list[Scan]:
+        """The scans of the latest revolution, if any of them is unfinished."""
+        records = {scan: scan.record() for scan in self.scans()}
+        latest = [*records.values()][-1].revolution if records else None
+        scans = [scan for scan, record in records.items() if record.revolution == latest]
+        return [] if all(records[scan].finished for scan in scans) else scans
+
+    def start_scan(
+        self, record: ScanRecord, calibration: Calibration, table: Table | None = None, empty: Frame | None = None
+    ) -> Scan:
+        rig = StoredTable.of(table, record.revolution) if table else StoredTable(revolution=record.revolution)
+        with self.store.staging() as staged:
+            write_files(first_files(staged, record, calibration, rig, empty))
+            return self.adopt_scan(staged)
+
+    def adopt_scan(self, staged: Path) -> Scan:
+        return Scan(self.store, append(self.store, staged, self.folder / "scans"))
+
+    def models(self) -> list[ModelVersion]:
+        """Oldest first. `dataset.project.new_models` adds one."""
+        return [ModelVersion(self.store, folder) for folder in numbered_folders(self.folder / "models")]
+
+    def model(self) -> ModelVersion | None:
+        """The latest version."""
+        return next(reversed(self.models()), None)
+
+    def inputs(self, recipe: Recipe | None = None) -> Inputs:
+        """What a model that is begun now is made from."""
+        scans = {scan.id: scan.digest() for scan in self.usable_scans()}
+        return Inputs(scans=scans, recipe=_settings(recipe or self.recipe()))
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """While this lasts, nobody else scans the object or puts it in the trash."""
+        with self.store.claimed(f"object-{self.id}", f"Object {self.id} is being scanned: wait for the scan to end."):
+            self.record()
+            yield
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    return recipe.model_dump(mode="json", exclude_defaults=True, exclude_none=True)

@@ -1,0 +1,130 @@
+"""Opening a project, and what belongs to all of it: ids and categories."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field
+
+from dataset.files import write_file, writing_to
+from dataset.project.objects import ObjectRecord, ProjectObject
+from dataset.project.scenes import Scene, SceneKind, SceneRecord, all_scenes, check_objects_exist, plain_tags
+from dataset.project.store import Store, last_number, move, numbered, numbered_folders, plain_text
+from dataset.project.trash import Trash
+from geometry.errors import InputError
+from geometry.formats.stored import Stored, read_json
+
+FORMAT = 1
+RECORD = "project.json"
+SYSTEM_FILES = {"desktop.ini", "thumbs.db"}
+
+
+class _Format(Stored):
+    """All that every version's project.json is sure to have."""
+
+    format: int = Field(ge=1)
+
+
+class ProjectRecord(_Format):
+    """project.json."""
+
+    last_ids: dict[Literal["objects", "scenes"], int] = Field(default_factory=dict)
+    parents: dict[str, str] = Field(default_factory=dict)
+    """The parent of each category that has one."""
+
+
+class Project:
+    def __init__(self, path: Path) -> None:
+        """Open a project that exists."""
+        self.path = path
+        self.store = Store(path.absolute())
+        self.trash = Trash(self.store)
+        if not (path / RECORD).exists():
+            raise InputError(f"{path} is not a project, since it has no {RECORD}: check the path, or restore the file.")
+        self._record()
+
+    @classmethod
+    def open_or_create(cls, path: Path) -> Self:
+        """A folder that is missing or empty becomes a project."""
+        if not (path / RECORD).exists():
+            with writing_to(path):
+                path.mkdir(parents=True, exist_ok=True)
+                names = {entry.name.lower() for entry in path.iterdir() if not entry.name.startswith(".")}
+            if names - SYSTEM_FILES and RECORD not in names:
+                raise InputError(f"{path} holds other files and no {RECORD}: choose a new or empty folder.")
+            with Store(path).locked():
+                if not (path / RECORD).exists():
+                    write_file(path / RECORD, ProjectRecord(format=FORMAT).as_json())
+        return cls(path)
+
+    @property
+    def writable(self) -> bool:
+        return os.access(self.store.root, os.W_OK)
+
+    def objects(self) -> list[ProjectObject]:
+        return [ProjectObject(self.store, folder) for folder in numbered_folders(self.store.root / "objects")]
+
+    def object(self, id: int) -> ProjectObject:
+        check_objects_exist(self.store, [id])
+        return ProjectObject(self.store, numbered(self.store.root / "objects", id))
+
+    def add_object(self, name: str, category: str | None = None, parent: str | None = None) -> ProjectObject:
+        """`parent` becomes that of the category."""
+        category = plain_text(category, "category") if category else None
+        record = ObjectRecord(name=plain_text(name, "name"), category=category)
+        if parent:
+            if not category:
+                raise InputError(f'"{parent}" is the parent of no category: give a category too.')
+            self.set_parent(category, parent)
+        return ProjectObject(self.store, self._add("objects", ProjectObject.RECORD, record))
+
+    def scenes(self) -> list[Scene]:
+        return all_scenes(self.store)
+
+    def scene(self, id: int) -> Scene:
+        if not (folder := numbered(self.store.root / "scenes", id)).is_dir():
+            raise InputError(f"{self.path} has no scene {id}: check the id, or restore it from the trash.")
+        return Scene(self.store, folder)
+
+    def add_scene(self, name: str, kind: SceneKind, tags: Iterable[str] = ()) -> Scene:
+        record = SceneRecord(name=plain_text(name, "name"), kind=kind, tags=plain_tags(tags))
+        return Scene(self.store, self._add("scenes", Scene.RECORD, record))
+
+    def categories(self) -> dict[str, str | None]:
+        """Every category, with its parent."""
+        parents = self._record().parents
+        used = {category for thing in self.objects() if (category := thing.record().category)}
+        return {category: parents.get(category) for category in sorted({*used, *parents, *parents.values()})}
+
+    def set_parent(self, category: str, parent: str | None) -> None:
+        category = plain_text(category, "category")
+        with self.store.locked():
+            record = self._record()
+            parents = {child: above for child, above in record.parents.items() if child != category}
+            if parent:
+                line = [plain_text(parent, "category")]
+                while line[-1] in parents and len(line) <= len(parents):
+                    line.append(parents[line[-1]])
+                if category in line:
+                    raise InputError(f'"{category}" would be its own ancestor under "{parent}": choose another parent.')
+                parents[category] = line[0]
+            self._save(record.model_copy(update={"parents": parents}))
+
+    def _add(self, kind: Literal["objects", "scenes"], file_name: str, content: Stored) -> Path:
+        """The id is counted as used before its folder appears, so no crash can give it out twice."""
+        with self.store.staging() as staged, self.store.locked():
+            write_file(staged / file_name, content.as_json())
+            record, parent = self._record(), self.store.root / kind
+            id = 1 + max(record.last_ids.get(kind, 0), last_number(parent, self.trash.folder / kind))
+            self._save(record.model_copy(update={"last_ids": record.last_ids | {kind: id}}))
+            return move(staged, numbered(parent, id))
+
+    def _record(self) -> ProjectRecord:
+        path = self.store.root / RECORD
+        if (found := read_json(path, _Format).format) > FORMAT:
+            raise InputError(f"{self.path} is in format {found}, and this turnscan reads {FORMAT}: update turnscan.")
+        return read_json(path, ProjectRecord)
+
+    def _save(self, record: ProjectRecord) -> None:
+        write_file(self.store.root / RECORD, record.as_json())

@@ -1,0 +1,98 @@
+"""An object's scans: plain scan folders, each with a record of how far it has got."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import Field
+
+from capture.sensors.sensor import SensorInfo
+from dataset.files import write_files
+from dataset.project.store import Part
+from dataset.scan_folder import ScanFolder, angles_text, empty_files, frame_files
+from geometry.camera import Calibration
+from geometry.formats.calibration import StoredCalibration, StoredTable
+from geometry.formats.stored import Stored, read_json, read_text
+from geometry.frame import Frame, View
+
+IMPORTED = SensorInfo("imported", "", "Imported")
+
+
+class TakenView(Stored):
+    angle: float | None = None
+    running_time: float | None = None
+
+
+class ScanRecord(Stored):
+    """scan.json."""
+
+    sensor: SensorInfo
+    revolution: str
+    """Shared by the scans that several sensors took together."""
+    planned: int = Field(gt=0)
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    averaged: int | None = None
+    datum: str | None = None
+    """What the table's angle 0 meant; see `Turntable.datum`."""
+    first_angle: float = 0
+    set_aside: bool = False
+    """Whether new models leave it out."""
+    views: list[TakenView]
+
+    @property
+    def finished(self) -> bool:
+        return len(self.views) >= self.planned
+
+
+class Scan(Part[ScanRecord]):
+    RECORD, SCHEMA = "scan.json", ScanRecord
+
+    def views(self, *, infrared: bool = False) -> ScanFolder:
+        """Those of a finished scan."""
+        return ScanFolder(self.folder, infrared=infrared)
+
+    def calibration(self) -> Calibration:
+        return read_json(self.folder / "camera.json", StoredCalibration).calibration()
+
+    def set_aside(self, aside: bool = True) -> None:
+        self._change(set_aside=aside)
+
+    def digest(self) -> str:
+        """Changes with whatever a model depends on, other than the images, which are never rewritten."""
+        files = (self.folder / name for name in ("camera.json", "rig.json", "angles.txt"))
+        words = [read_text(file).split() for file in files if file.exists()]  # git may change the line endings
+        return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
+
+    def add_view(self, view: View) -> None:
+        """Store the next view. It counts once scan.json names it, which is renamed into place last.
+
+        The caller holds the object's claim.
+        """
+        record = self.record()
+        views = [*record.views, TakenView(angle=view.angle, running_time=view.frame.running_time)]
+        files = frame_files(view.frame, self.folder, len(record.views)) | self._angles_file(views)
+        write_files(files | {self.folder / self.RECORD: record.model_copy(update={"views": views}).as_json()})
+
+    def drop_uncounted(self) -> None:
+        """Remove what a killed scan left of a view that never counted, so that the folder is a plain scan again."""
+        views = self.record().views
+        for kind in ("color", "depth", "infrared"):
+            for leftover in [self.folder / kind / f"{len(views):03d}.png", *self.folder.glob(f"{kind}/.*.tmp")]:
+                leftover.unlink(missing_ok=True)
+        write_files(self._angles_file(views))
+
+    def _angles_file(self, views: Sequence[TakenView]) -> dict[Path, bytes]:
+        angles = [view.angle for view in views if view.angle is not None]
+        return {self.folder / "angles.txt": angles_text(angles)} if angles else {}
+
+
+def first_files(
+    folder: Path, record: ScanRecord, calibration: Calibration, table: StoredTable, empty: Frame | None
+) -> dict[Path, bytes]:
+    """What a scan holds before its first view."""
+    return (empty_files(empty, folder) if empty else {}) | {
+        folder / "camera.json": StoredCalibration.of(calibration).as_json(),
+        folder / "rig.json": table.as_json(),
+        folder / Scan.RECORD: record.as_json(),
+    }

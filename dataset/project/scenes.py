@@ -1,0 +1,130 @@
+"""Scenes and their frames. A scene's annotations are other files in its folder."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from capture.sensors.sensor import SensorInfo
+from dataset.files import write_files
+from dataset.project.store import Part, Store, append, numbered, numbered_folders, plain_text
+from dataset.scan_folder import ScanFolder, frame_files
+from geometry.camera import Calibration
+from geometry.errors import InputError
+from geometry.formats.calibration import StoredCalibration
+from geometry.formats.stored import Stored, StoredTransform, read_json
+from geometry.frame import Frame, View
+
+SceneKind = Literal["frame", "sweep", "revolution", "imported"]
+
+
+class FrameRecord(Stored):
+    """frame.json."""
+
+    sensor: SensorInfo
+    moment: int = 0
+    """Shared by the frames that several sensors took together."""
+    scene_from_camera: StoredTransform | None = None
+    """From the depth camera."""
+    angle: float | None = None
+    running_time: float | None = None
+
+
+class SceneRecord(Stored):
+    """scene.json."""
+
+    name: str
+    kind: SceneKind
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    tags: list[str] = Field(default_factory=list)
+    objects: list[int] = Field(default_factory=list)
+    """Those that its annotations refer to."""
+
+
+class SceneFrame(Part[FrameRecord]):
+    """Its folder is a plain scan folder of one view."""
+
+    RECORD, SCHEMA = "frame.json", FrameRecord
+
+    def frame(self, *, infrared: bool = False) -> Frame:
+        frame = ScanFolder(self.folder, infrared=infrared)[0].frame
+        return replace(frame, running_time=self.record().running_time)
+
+    def calibration(self) -> Calibration:
+        return read_json(self.folder / "camera.json", StoredCalibration).calibration()
+
+    def scene_from_camera(self) -> np.ndarray | None:
+        rows = self.record().scene_from_camera
+        return np.array(rows) if rows else None
+
+    def set_scene_from_camera(self, scene_from_camera: np.ndarray | None) -> None:
+        self._change(scene_from_camera=_rows(scene_from_camera))
+
+
+class Scene(Part[SceneRecord]):
+    RECORD, SCHEMA = "scene.json", SceneRecord
+
+    def rename(self, name: str) -> None:
+        self._change(name=plain_text(name, "name"))
+
+    def set_tags(self, tags: Iterable[str]) -> None:
+        self._change(tags=plain_tags(tags))
+
+    def set_objects(self, ids: Iterable[int]) -> None:
+        """Keep these objects out of the trash. Name an object here before saving an annotation that refers to it."""
+        with self.store.locked():
+            wanted = sorted(set(ids))
+            check_objects_exist(self.store, wanted)
+            self._change(objects=wanted)
+
+    def frames(self) -> list[SceneFrame]:
+        return [SceneFrame(self.store, folder) for folder in numbered_folders(self.folder / "frames")]
+
+    def frame(self, id: int) -> SceneFrame:
+        if not (folder := numbered(self.folder / "frames", id)).is_dir():
+            raise InputError(f"{self.folder} has no frame {id}: check the id, or restore the frame's folder.")
+        return SceneFrame(self.store, folder)
+
+    def add_frame(
+        self, view: View, sensor: SensorInfo, scene_from_camera: np.ndarray | None = None, moment: int = 0
+    ) -> SceneFrame:
+        frame, pose = view.frame, _rows(scene_from_camera)
+        record = FrameRecord(
+            sensor=sensor, moment=moment, scene_from_camera=pose, angle=view.angle, running_time=frame.running_time
+        )
+        with self.store.staging() as staged:
+            texts = {"camera.json": StoredCalibration.of(frame.calibration), SceneFrame.RECORD: record}
+            write_files(frame_files(frame, staged, 0) | {staged / name: text.as_json() for name, text in texts.items()})
+            return SceneFrame(self.store, append(self.store, staged, self.folder / "frames"))
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """While this lasts, nobody else captures into the scene or puts it in the trash."""
+        with self.store.claimed(f"scene-{self.id}", f"Scene {self.id} is being captured: wait for that to end."):
+            self.record()
+            yield
+
+
+def all_scenes(store: Store) -> list[Scene]:
+    return [Scene(store, folder) for folder in numbered_folders(store.root / "scenes")]
+
+
+def scenes_using(store: Store, object_id: int) -> list[Scene]:
+    return [scene for scene in all_scenes(store) if object_id in scene.record().objects]
+
+
+def check_objects_exist(store: Store, ids: Iterable[int]) -> None:
+    if missing := [id for id in ids if not numbered(store.root / "objects", id).is_dir()]:
+        raise InputError(f"{store.root} has no object {missing[0]}: check the id, or restore it from the trash.")
+
+
+def plain_tags(tags: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(plain_text(tag, "tag") for tag in tags))
+
+
+def _rows(transform: np.ndarray | None) -> list[list[float]] | None:
+    return None if transform is None else transform.tolist()

@@ -1,0 +1,138 @@
+"""What every part of a project shares: numbered folders that appear whole, locks, and users' text."""
+
+import re
+import secrets
+import shutil
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Generic
+
+from filelock import FileLock, Timeout
+
+from dataset.files import sync_folder, write_file, writing_to
+from geometry.errors import InputError, TurnscanError
+from geometry.formats.stored import Schema, read_json
+
+LOCK_SECONDS = 30
+LONGEST_TEXT = 200
+
+
+class BusyError(TurnscanError):
+    """Another thread or process is writing the same thing."""
+
+
+class Store:
+    """A project's folder. Reading takes no lock and writes nothing, so a read-only project opens."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._work = root / ".work"
+        self._lock = FileLock(self._work / "project.lock", timeout=LOCK_SECONDS)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out of a short change. It nests."""
+        with self._holding(self._lock, f"Another program is writing to {self.root}: let it finish, and try again."):
+            yield
+
+    @contextmanager
+    def claimed(self, name: str, refusal: str) -> Iterator[None]:
+        """Have something to oneself for long work. The claim ends with the process, however that ends."""
+        with self._holding(FileLock(self._work / f"{name}.lock", timeout=0), refusal):
+            yield
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A place to build a folder, and then `move` it into the project. What stays behind is removed."""
+        folder = self._work / secrets.token_hex(8)
+        self._prepare()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _prepare(self) -> None:
+        with writing_to(self.root):
+            self._work.mkdir(exist_ok=True)
+            if not (ignore := self._work / ".gitignore").exists():
+                write_file(ignore, b"*\n")
+
+    @contextmanager
+    def _holding(self, lock: FileLock, refusal: str) -> Iterator[None]:
+        self._prepare()
+        with writing_to(self.root):
+            try:
+                lock.acquire()
+            except Timeout as error:
+                raise BusyError(refusal) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+@dataclass(frozen=True)
+class Part(Generic[Schema]):
+    """A numbered folder with a record in it."""
+
+    store: Store
+    folder: Path
+
+    RECORD: ClassVar[str]
+    SCHEMA: ClassVar[type]
+
+    @property
+    def id(self) -> int:
+        return int(self.folder.name)
+
+    def record(self) -> Schema:
+        """As it is on disk now."""
+        return read_json(self.folder / self.RECORD, self.SCHEMA)
+
+    def _change(self, **changes: object) -> None:
+        with self.store.locked():
+            write_file(self.folder / self.RECORD, self.SCHEMA(**dict(self.record()) | changes).as_json())
+
+
+def numbered(parent: Path, number: int) -> Path:
+    return parent / f"{number:06d}"
+
+
+def numbered_folders(parent: Path) -> list[Path]:
+    """In order. A parent that is missing has none, since git keeps no empty folders."""
+    try:
+        return sorted(path for path in parent.iterdir() if re.fullmatch(r"[0-9]{6}", path.name))
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise InputError(f"{parent} cannot be read as a folder ({error.strerror}): restore it.") from error
+
+
+def last_number(*parents: Path) -> int:
+    return max((int(folder.name) for parent in parents for folder in numbered_folders(parent)), default=0)
+
+
+def move(folder: Path, target: Path) -> Path:
+    """Rename a folder in one step. Its new parent is made, but not one that has gone to the trash meanwhile."""
+    with writing_to(target):
+        target.parent.mkdir(exist_ok=True)
+        folder.rename(target)
+    sync_folder(target.parent)
+    return target
+
+
+def append(store: Store, staged: Path, parent: Path) -> Path:
+    """Make a staged folder the next numbered one of `parent`."""
+    with store.locked():
+        return move(staged, numbered(parent, last_number(parent) + 1))
+
+
+def plain_text(text: str, what: str) -> str:
+    """A name, a category or a tag: one line of anything. It is never used in a path."""
+    text = unicodedata.normalize("NFC", text).strip()
+    if not 0 < len(text) <= LONGEST_TEXT or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise InputError(f"{text[:40]!r} cannot be a {what}: give one line of 1 to {LONGEST_TEXT} characters.")
+    return text

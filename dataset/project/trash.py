@@ -1,0 +1,53 @@
+"""The trash: deleting that can be undone."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from dataset.files import writing_to
+from dataset.project.objects import ProjectObject
+from dataset.project.scenes import Scene, check_objects_exist, scenes_using
+from dataset.project.store import Store, move, numbered_folders
+from geometry.errors import InputError
+
+Item = TypeVar("Item", ProjectObject, Scene)
+
+
+class Trash:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.folder = store.root / "trash"
+
+    def objects(self) -> list[ProjectObject]:
+        return [ProjectObject(self._store, folder) for folder in numbered_folders(self.folder / "objects")]
+
+    def scenes(self) -> list[Scene]:
+        return [Scene(self._store, folder) for folder in numbered_folders(self.folder / "scenes")]
+
+    def put(self, item: Item) -> Item:
+        """Returns it as it lies in the trash, for `restore`."""
+        with self._store.locked(), item.claimed():
+            if isinstance(item, ProjectObject) and (scenes := scenes_using(self._store, item.id)):
+                others = f" and {len(scenes) - 1} more" if len(scenes) > 1 else ""
+                raise InputError(
+                    f'"{item.record().name}" is in the scene "{scenes[0].record().name}"{others}: '
+                    "remove its instances first."
+                )
+            with writing_to(self.folder):
+                self.folder.mkdir(exist_ok=True)
+            return self._moved(item, self.folder)
+
+    def restore(self, item: Item) -> Item:
+        """Returns it as it lies in the project again, under its old id."""
+        with self._store.locked():
+            if isinstance(item, Scene):
+                check_objects_exist(self._store, item.record().objects)
+            return self._moved(item, self._store.root)
+
+    def empty(self) -> None:
+        """Delete for good. The ids stay used."""
+        with self._store.staging() as doomed, self._store.locked():
+            if self.folder.exists():
+                move(self.folder, doomed)
+
+    def _moved(self, item: Item, root: Path) -> Item:
+        return type(item)(self._store, move(item.folder, root / item.folder.parent.name / item.folder.name))
