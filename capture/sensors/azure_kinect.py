@@ -15,7 +15,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from capture.sensors.family import Family, Sdk, install_extra, library_error, narrow_path, unplayable
+from capture.sensors.family import Family, Sdk, install_extra, library_error
+from capture.sensors.recording import plain_name, unplayable
 from capture.sensors.sensor import SensorInfo
 from capture.sensors.shot import Shot
 from capture.sensors.streaming import StreamingSensor
@@ -116,9 +117,10 @@ def find() -> list[SensorInfo]:
 def play(path: Path) -> Iterator[Frame]:
     k4a, record = load(), _bind("k4arecord")
     playback, factory = record.k4a_playback_t(), k4a.k4a_calibration_t()
-    if record.k4a_playback_open(narrow_path(path), playback):
-        raise unplayable(path, "is damaged, or was not recorded by an Azure Kinect")
-    try:
+    with ExitStack() as cleanup:
+        if record.k4a_playback_open(cleanup.enter_context(plain_name(path)), playback):
+            raise unplayable(path, "is damaged, or was not recorded by an Azure Kinect")
+        cleanup.callback(record.k4a_playback_close, playback)
         if record.k4a_playback_get_calibration(playback, factory):
             raise unplayable(path, "holds no calibration")
         if record.k4a_playback_set_color_conversion(playback, k4a.K4A_IMAGE_FORMAT_COLOR_BGRA32):
@@ -131,8 +133,6 @@ def play(path: Path) -> Iterator[Frame]:
             with _images(k4a, capture) as (color, depth, infrared):
                 if color and depth:
                     yield _shot(k4a, color, depth, infrared).frame(calibration)
-    finally:
-        record.k4a_playback_close(playback)
 
 
 def _bind(library: str) -> Any:

@@ -7,7 +7,7 @@ from geometry.camera import Camera
 from geometry.errors import DeviceError
 from geometry.transforms import rigid
 
-SAMPLED_DEPTHS = (0.5, 0.7, 1.0, 2.0)
+SAMPLED_DEPTHS = (0.5, 0.7, 1.2, 3.0)
 """Metres at which to ask an SDK for its mapping: evenly spread in parallax, over the range of a table and a room."""
 FEWEST_SAMPLES = 100
 MARGIN = 40

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture.sensors import azure_kinect, kinect2, primesense, realsense, udev
-from capture.sensors.family import Family, unplayable
+from capture.sensors.family import Family
+from capture.sensors.recording import unplayable
 from capture.sensors.sensor import Sensor, SensorInfo
 from geometry.errors import DeviceError, InputError
 from geometry.frame import Frame

@@ -1,17 +1,14 @@
 """How a driver presents itself to discovery, and how it reaches its SDK."""
 
-import ctypes
 import importlib
 import importlib.util
-import os
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from capture.sensors.sensor import Sensor, SensorInfo
-from geometry.errors import DeviceError, InputError
+from geometry.errors import DeviceError
 from geometry.frame import Frame
 
 
@@ -59,19 +56,3 @@ def install_extra(extra: str) -> str:
 
 def library_error(library: str, cause: object) -> DeviceError:
     return DeviceError(f"{library} cannot be loaded ({cause}): install it as docs/sensors.md describes.")
-
-
-def unplayable(path: Path, cause: str = "is damaged or cut short") -> InputError:
-    return InputError(f"{path} {cause}: copy it again, or record it again with colour and depth.")
-
-
-def narrow_path(path: Path) -> bytes:
-    """A path for a C library. On Windows those read it in the local code page, which lacks most scripts."""
-    if sys.platform != "win32":
-        return os.fsencode(path)
-    short = ctypes.create_unicode_buffer(32768)
-    ctypes.windll.kernel32.GetShortPathNameW(str(path), short, len(short))
-    try:
-        return (short.value or str(path)).encode("mbcs")
-    except UnicodeEncodeError as error:
-        raise InputError(f"The sensor's SDK cannot spell {path}: move the file to a path in Latin letters.") from error

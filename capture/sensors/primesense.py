@@ -14,7 +14,8 @@ import numpy as np
 
 from capture.sensors import streaming
 from capture.sensors.camera_fit import SAMPLED_DEPTHS, fit_color_camera, sample_pixels
-from capture.sensors.family import Family, Sdk, install_extra, library_error, narrow_path, unplayable
+from capture.sensors.family import Family, Sdk, install_extra, library_error
+from capture.sensors.recording import plain_name, unplayable
 from capture.sensors.sensor import SensorInfo
 from capture.sensors.shot import Shot
 from geometry.camera import Calibration, Camera
@@ -27,6 +28,8 @@ VENDOR = 0x1D27
 NOMINAL_COLOR = Camera(640, 480, 525, 525, 319.5, 239.5)
 """OpenNI2 knows no colour calibration: the field of view that it reports for colour is the depth camera's."""
 MODE = NOMINAL_COLOR.width, NOMINAL_COLOR.height, 30
+SAME_INSTANT = 0.75
+"""Frame periods. Streams that run freely are up to half of one apart."""
 
 
 class PrimeSense(streaming.StreamingSensor):
@@ -82,8 +85,7 @@ class PrimeSense(streaming.StreamingSensor):
     def _receive(self, timeout: float) -> Shot | None:
         if not all(self._ni.wait_for_any_stream([stream], timeout) for stream in (self._depth, self._color)):
             return None
-        color = _read(self._color)
-        return Shot(_read(self._depth), lambda: color)
+        return Shot(_read(self._depth), _read(self._color).view)
 
     def _add_infrared(self, frame: Frame) -> Frame:
         """Colour and infrared share one channel. Restarting colour could lose a held exposure, so that comes first."""
@@ -139,7 +141,7 @@ def play(path: Path) -> Iterator[Frame]:
     ni = load()
     try:
         with ExitStack() as cleanup:
-            device = cleanup.enter_context(ni.Device.open_file(narrow_path(path.absolute())))
+            device = cleanup.enter_context(ni.Device.open_file(cleanup.enter_context(plain_name(path))))
             if not (device.has_sensor(ni.SENSOR_DEPTH) and device.has_sensor(ni.SENSOR_COLOR)):
                 raise unplayable(path, "lacks colour or depth")
             device.playback.set_repeat_enabled(False)
@@ -151,23 +153,45 @@ def play(path: Path) -> Iterator[Frame]:
             calibration = Calibration(_nominal(depth), _nominal(color), depth_unit=_depth_unit(ni, depth))
             depth.start()
             color.start()
-            for _ in range(min(depth.get_number_of_frames(), color.get_number_of_frames())):
-                yield _recorded_shot(ni, depth, color, path).frame(calibration)
+            for counts, rgb in _pairs(_recorded(depth, path), _recorded(color, path)):
+                _require_registered(counts, path)
+                yield Shot(counts, rgb.view).frame(calibration)
     except ni.OpenNIError as error:
         raise unplayable(path, "is damaged, or was not recorded by OpenNI") from error
 
 
-def _recorded_shot(ni: Any, depth: Any, color: Any, path: Path) -> Shot:
-    def unmirrored(stream: Any) -> np.ndarray:
-        if not ni.wait_for_any_stream([stream], streaming.PATIENCE):
+def _recorded(stream: Any, path: Path) -> Iterator[tuple[float, np.ndarray]]:
+    """A file's images, unmirrored, each with its time in frame periods."""
+    index, fps = 0, stream.get_video_mode().fps
+    while index < stream.get_number_of_frames():
+        if not load().wait_for_any_stream([stream], streaming.PATIENCE):
             raise unplayable(path)
-        return np.ascontiguousarray(_read(stream)[:, :: -1 if stream.get_mirroring_enabled() else 1])
+        with stream.read_frame() as frame:
+            index = frame.frameIndex
+            image = _pixels(frame)[:, :: -1 if stream.get_mirroring_enabled() else 1]
+            timed = frame.timestamp / 1e6 * fps, image.copy()
+        yield timed
 
-    counts, rgb = unmirrored(depth), unmirrored(color)
-    # A file does not say whether it is registered, but registered depth is too narrow to fill the colour image.
+
+def _pairs(
+    depths: Iterator[tuple[float, np.ndarray]], colors: Iterator[tuple[float, np.ndarray]]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Where one stream lost an image, the other's is skipped."""
+    depth, color = next(depths, None), next(colors, None)
+    while depth and color:
+        lead = depth[0] - color[0]
+        if abs(lead) <= SAME_INSTANT:
+            yield depth[1], color[1]
+        if lead <= SAME_INSTANT:
+            depth = next(depths, None)
+        if lead >= -SAME_INSTANT:
+            color = next(colors, None)
+
+
+def _require_registered(counts: np.ndarray, path: Path) -> None:
+    """A file does not say whether its depth is registered, but registered depth is too narrow to fill the picture."""
     if counts[:2].any() and counts[-2:].any():
         raise InputError(f"{path} has depth that is not registered to colour: record it again with registration on.")
-    return Shot(counts, lambda: rgb)
 
 
 def _uris(ni: Any) -> dict[str, bytes]:
@@ -182,11 +206,15 @@ def _uris(ni: Any) -> dict[str, bytes]:
 
 
 def _read(stream: Any) -> np.ndarray:
-    """A copy of the stream's waiting image."""
     with stream.read_frame() as frame:
-        if stream.sensor_type == SDK.module("openni2").SENSOR_COLOR:
-            return np.array(frame.get_buffer_as_uint8()).reshape(frame.height, frame.width, 3)
-        return np.array(frame.get_buffer_as_uint16()).reshape(frame.height, frame.width)
+        return _pixels(frame).copy()
+
+
+def _pixels(frame: Any) -> np.ndarray:
+    """RGB or 16-bit grey, valid only while the frame is open."""
+    if frame.dataSize == 3 * frame.height * frame.width:
+        return np.asarray(frame.get_buffer_as_uint8()).reshape(frame.height, frame.width, 3)
+    return np.asarray(frame.get_buffer_as_uint16()).reshape(frame.height, frame.width)
 
 
 def _depth_unit(ni: Any, stream: Any) -> float:

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from capture.sensors import streaming
-from capture.sensors.family import Family, Sdk, install_extra, narrow_path, unplayable
+from capture.sensors.family import Family, Sdk, install_extra
+from capture.sensors.recording import plain_name, unplayable
 from capture.sensors.sensor import SensorInfo
 from capture.sensors.shot import Shot
 from geometry.camera import Calibration, Camera
@@ -139,10 +140,9 @@ def find() -> list[SensorInfo]:
 def play(path: Path) -> Iterator[Frame]:
     rs = SDK.module()
     config = rs.config()
-    # SQLite, which reads .db3, takes UTF-8 on every system.
-    config.enable_device_from_file(str(path) if path.suffix == ".db3" else narrow_path(path), repeat_playback=False)
     try:
         with ExitStack() as cleanup:
+            config.enable_device_from_file(cleanup.enter_context(plain_name(path)), repeat_playback=False)
             stream = _Stream(config)
             cleanup.callback(stream.pipeline.stop)
             if not {"depth", "color"} <= {mode.stream_type().name for mode in stream.profile.get_streams()}:

@@ -1,0 +1,144 @@
+"""What every driver promises, on the closest stand-in for its device."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from geometry.errors import DeviceError, InputError
+from tests.capture.sensors.checks import color_pixels, worst_color_error, worst_point_error
+from tests.capture.sensors.emulators import scene
+from tests.capture.sensors.emulators.azure_kinect import AzureKinect
+from tests.capture.sensors.emulators.kinect2 import Freenect, KinectNext
+from tests.capture.sensors.emulators.primesense import PrimeSense
+from tests.capture.sensors.emulators.realsense import RealSense
+
+MILLIMETRE = 0.001
+JPEG_ERROR = 25
+
+
+def only(*kinds):
+    return pytest.mark.parametrize("kind", kinds)
+
+
+every_driver = only(AzureKinect, Freenect, KinectNext, PrimeSense, RealSense)
+
+
+@pytest.fixture
+def device(children, kind):
+    yield children(kind)
+    children(kind).reset()
+
+
+@pytest.fixture
+def opened(device):
+    device.open()
+    return device
+
+
+@every_driver
+def test_the_scene_comes_back_unmirrored_to_scale_and_with_its_colours_in_place(opened, kind):
+    frame = opened.use("take")
+    assert worst_point_error(frame, kind.truth) < MILLIMETRE
+    assert worst_color_error(frame, kind.truth) < JPEG_ERROR
+    assert np.array_equal(frame.infrared, scene.infrared_seen(kind.truth))
+    assert frame.calibration.depth_unit == kind.truth.depth_unit
+    assert (frame.depth.dtype, frame.color.dtype) == (np.float32, np.uint8)
+
+    points = frame.points()[frame.depth > 0]
+    expected = color_pixels(kind.truth, points)
+    seen = ((expected >= 0) & (expected < kind.truth.color.shape[::-1])).all(axis=1)
+    assert np.linalg.norm(color_pixels(frame.calibration, points) - expected, axis=1)[seen].max() < 1
+
+
+@every_driver
+def test_a_view_holds_nothing_from_before_the_move(opened, kind):
+    for push_back in (0.05, 0.1):
+        opened.wait_for_frames(10)
+        opened.set(push_back=push_back)
+        assert worst_point_error(opened.use("take"), kind.truth, push_back) < MILLIMETRE
+
+
+@every_driver
+def test_a_view_is_the_mean_of_several_frames(opened, kind):
+    opened.set(ripple=0.003)
+    # A busy machine may drop every other frame for a while, so the best of a few tries counts.
+    errors = (worst_point_error(opened.use("take", 6), kind.truth) for _ in range(10))
+    assert any(error < 2 * MILLIMETRE for error in errors)
+    assert worst_point_error(opened.use("take"), kind.truth) > 3 * MILLIMETRE
+
+
+@every_driver
+def test_a_paused_sensor_is_dark_and_resumes_with_a_fresh_frame(opened, kind):
+    before = opened.use("read")
+    assert opened.lit()
+    opened.use("pause")
+    opened.use("pause")
+    assert not opened.lit()
+    opened.set(push_back=0.05)
+    after = opened.use("read")
+    assert opened.lit()
+    assert worst_point_error(after, kind.truth, 0.05) < MILLIMETRE
+    assert 0 < before.running_time < after.running_time
+
+
+@only(AzureKinect, PrimeSense, RealSense)
+def test_locking_exposure_keeps_the_picture_and_stops_it_adapting(opened):
+    def picture():
+        return opened.use("take").color.mean(axis=(0, 1))
+
+    automatic = picture()
+    opened.use("lock_exposure", True)
+    assert picture() == pytest.approx(automatic, rel=0.05)
+    opened.set(daylight=0.5)
+    opened.use("pause")
+    assert picture() == pytest.approx(automatic / 2, rel=0.05)
+    opened.use("lock_exposure", False)
+    assert picture() == pytest.approx(automatic, rel=0.01)
+
+
+@every_driver
+def test_a_sensor_that_falls_silent_or_is_closed_says_so(opened):
+    opened.fall_silent()
+    with pytest.raises(DeviceError, match=r"sends no frames.*cable"):
+        opened.use("take", 4)
+    opened.close()
+    with pytest.raises(DeviceError, match="has been closed"):
+        opened.use("read")
+
+
+@every_driver
+def test_doctor_sees_the_sensor(device):
+    state = device.state()
+    assert state.sdk_installed and state.library_loads and state.problems == ()
+    assert len(state.sensors) == 1 and list(state.sensors) == device.find()
+
+
+@only(AzureKinect, Freenect, PrimeSense, RealSense)
+def test_another_sensor_is_not_opened_in_place_of_a_missing_one(device):
+    with pytest.raises(DeviceError, match="serial 42 is unplugged"):
+        device.open(replace(device.find()[0], serial="42"))
+
+
+@only(AzureKinect, Freenect, KinectNext)
+def test_a_sensor_in_use_is_refused(device):
+    (info,) = device.find()
+    device.occupy(True)
+    with pytest.raises(DeviceError, match="close other programs"):
+        device.open(info)
+    device.occupy(False)
+
+
+@only(AzureKinect)
+def test_every_handle_is_given_back(opened):
+    opened.use("take", 3)
+    with pytest.raises(InputError, match="one or more"):
+        opened.use("take", 0)
+    opened.close()
+    assert [opened.number_in_library(name) for name in ("handles", "started", "opened")] == [0, 0, 0]
+
+
+@only(RealSense)
+def test_realsense_distortion_is_applied_as_the_sdk_applies_it(opened):
+    points = np.array([[x, y, 0.8] for x in (-0.4, 0, 0.4) for y in (-0.3, 0, 0.3)])
+    assert color_pixels(opened.use("read").calibration, points) == pytest.approx(opened.color_pixels(points), abs=0.1)
