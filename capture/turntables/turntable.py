@@ -1,9 +1,10 @@
 """The one interface behind which every turntable sits."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Self
 
-from geometry.errors import DeviceError
+from geometry.errors import DeviceError, InputError
 
 
 class PositionLostError(DeviceError):
@@ -45,3 +46,10 @@ class Turntable(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def check_pace(step: float, seconds: float) -> None:
+    if not (0 < abs(step) < math.inf and 0 < seconds < math.inf):
+        raise InputError(
+            f"A step of {math.degrees(step):g} degrees in {seconds:g} s is no pace: give a step and a time above 0."
+        )
