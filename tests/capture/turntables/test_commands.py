@@ -1,0 +1,119 @@
+"""turnscan table and turnscan flash."""
+
+import json
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from app.commands import flash, table
+from capture import flashing
+from geometry.errors import DeviceError
+from tests.capture.turntables.simulated_board import OPTIBOOT
+
+cli = typer.Typer()
+cli.command()(flash.flash)
+cli.add_typer(table.table, name="table")
+
+
+def run(*words):
+    result = CliRunner().invoke(cli, words, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def figures(*words):
+    return json.loads(run("table", *words, "--json"))
+
+
+@pytest.fixture
+def arduino_cli(tmp_path, monkeypatch):
+    """Installs a program of that name, alone on the path, which logs its arguments."""
+    monkeypatch.setenv("PATH", str(tmp_path))
+    log, program = tmp_path / "log", tmp_path / "arduino-cli"
+
+    def install(ending=""):
+        program.write_text(
+            f"#!{sys.executable}\nimport sys\nprint(*sys.argv[1:], file=open({str(log)!r}, 'a'))\n{ending}"
+        )
+        program.chmod(0o755)
+        return log
+
+    return install
+
+
+def test_the_papers_commands(new_board, plug_in):
+    board = new_board(steps_per_revolution=1600, switch_at=100)
+    plug_in(board.port)
+    assert figures("calibrate")["steps_per_revolution"] == 1600
+    home = board.position()
+    run("table", "set", "--step", "9")
+    run("table", "set", "--time", "0.4")
+    run("table", "step")
+    run("table", "step", "-3")
+    assert board.position() == home - 80
+    assert figures("go", "-22.5")["angle_degrees"] == -22.5
+    assert board.position() == home - 100
+    assert "at 0 degrees" in run("table", "home")
+    assert board.position() == home
+    assert figures("status") == {
+        "port": board.port,
+        "firmware": "turnscan",
+        "angle_degrees": None,
+        "step_degrees": 9,
+        "step_seconds": 0.4,
+        "steps_per_revolution": 1600,
+        "home_switch": True,
+    }
+    assert "4075.772 motor steps\nNo home" in run("table", "set", "--steps-per-revolution=4075.772", "--no-home-switch")
+
+
+def test_a_grbl_table_turns_but_keeps_its_own_settings(new_grbl):
+    controller = new_grbl()
+    assert figures("go", "90", "--port", controller.port)["firmware"] == "grbl"
+    assert controller.plate == 800
+    with pytest.raises(DeviceError, match="takes only status, go and home"):
+        run("table", "calibrate", "--port", controller.port)
+
+
+def test_flash_takes_a_blank_board_through_its_bootloader(new_board, plug_in):
+    board = new_board(images=[OPTIBOOT], speed=1)
+    plug_in(board.port)
+    assert f"{board.port} is ready" in run("flash", "--motor", "uln2003")
+    assert figures("status")["steps_per_revolution"] == pytest.approx(4075.772)
+
+
+def test_flash_works_with_arduino_cli(new_board, arduino_cli):
+    board = new_board()
+    log = arduino_cli()
+    run("flash", "--port", board.port)
+    build, upload = log.read_text().splitlines()
+    assert build.startswith("compile --fqbn arduino:avr:uno --build-path ")
+    assert build.endswith(f"--build-property compiler.cpp.extra_flags=-DMOTOR_STEP_DIR {flashing.SKETCH.parent}")
+    assert upload == f"upload --fqbn arduino:avr:uno --port {board.port} --verify --input-file turntable.ino.hex"
+
+
+@pytest.mark.parametrize(
+    ("failing", "message"),
+    [("compile", r"did not build \(Error: no\).*core install arduino:avr"), ("upload", r"failed \(Error: no\)")],
+)
+def test_a_tools_failure_becomes_one_sentence(new_board, arduino_cli, failing, message):
+    board = new_board()
+    arduino_cli(f"if sys.argv[1] == {failing!r}: sys.exit('Starting\\nError: no.\\nGoodbye')")
+    with pytest.raises(DeviceError, match=message):
+        run("flash", "--port", board.port)
+
+
+def test_flash_says_what_to_install(arduino_cli):
+    with pytest.raises(DeviceError, match=r"not installed.*apt install arduino-builder"):
+        run("flash")
+
+
+def test_flash_does_not_guess_which_board_to_overwrite(plug_in):
+    with pytest.raises(DeviceError, match="No Arduino"):
+        run("flash")
+    plug_in("one")
+    plug_in("another")
+    with pytest.raises(DeviceError, match="name the one to overwrite"):
+        run("flash")
