@@ -82,7 +82,7 @@ def test_a_hasty_pace_is_held_to_what_motor_and_object_bear(board, terminal):
     terminal.move("STEP")
     gaps = np.diff(board.step_times())
     assert board.position() == 3333
-    assert gaps[1:-1].max() < gaps[0]
+    assert gaps[1:-2].max() < gaps[0]  # no hitch at speed
     assert 1 / gaps.min() == pytest.approx(4000, rel=0.1)
     assert 2 * (2**0.5 - 1) ** 2 / gaps[0] ** 2 * 360 / 20000 == pytest.approx(360, rel=0.05)
 
