@@ -46,7 +46,6 @@ class AzureKinect(StreamingSensor):
         modes = self._configuration.depth_mode, self._configuration.color_resolution
         if k4a.k4a_device_get_calibration(self._device, *modes, factory):
             raise self._unavailable()
-        self._hold_exposure(False)  # the device remembers what the last program set
         self._light(True)
         cleanup.callback(self._light, False)
         return _calibration(k4a, factory)

@@ -63,7 +63,6 @@ class PrimeSense(streaming.StreamingSensor):
         self._depth.configure_mode(*MODE, ni.PIXEL_FORMAT_DEPTH_100_UM)
         self._depth.start()
         device.set_depth_color_sync_enabled(True)
-        self._hold_exposure(False)
         return replace(calibration, depth_unit=_depth_unit(ni, self._depth))
 
     def _factory_calibration(self) -> Calibration:

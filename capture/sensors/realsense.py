@@ -49,8 +49,8 @@ class RealSense(streaming.StreamingSensor):
         device = self._stream.profile.get_device()
         self._depth_sensor = device.first_depth_sensor()
         self._color_sensor = next(sensor for sensor in device.sensors if _modes([sensor], "color", "rgb8"))
-        self._hold_exposure(False)  # the device remembers what the last program set
         self._light(True)
+        cleanup.callback(self._light, True)  # other programs expect to find the projector on
         return self._stream.calibration()
 
     def _receive(self, timeout: float) -> Shot | None:

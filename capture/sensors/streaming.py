@@ -40,12 +40,14 @@ class StreamingSensor(Sensor):
         self._lit_since: float | None = time.monotonic()
         with self._using_sdk(), ExitStack() as cleanup:
             self.calibration = self._open(cleanup)
+            self._hold_exposure(False)  # a device remembers what the last program set, and what we set
+            cleanup.callback(self._hold_exposure, False)
             self._cleanup = cleanup.pop_all()
         self._restart_adaptation()
 
     @abstractmethod
     def _open(self, cleanup: ExitStack) -> Calibration:
-        """Start streaming with automatic exposure, and leave in `cleanup` what undoes that."""
+        """Start streaming, and leave in `cleanup` what undoes that."""
 
     @abstractmethod
     def _receive(self, timeout: float) -> Shot | None:
@@ -97,7 +99,7 @@ class StreamingSensor(Sensor):
                 self._earlier_running_time, self._lit_since = self._running_time(), None
 
     def close(self) -> None:
-        with self._mutex, suppress(*self._sdk_errors):  # an unplugged device refuses to stop
+        with self._mutex, suppress(DeviceError, *self._sdk_errors):  # an unplugged device refuses to stop
             self._closed = True
             self._cleanup.close()
 

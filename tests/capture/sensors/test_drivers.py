@@ -97,6 +97,14 @@ def test_locking_exposure_keeps_the_picture_and_stops_it_adapting(opened):
     assert picture() == pytest.approx(automatic, rel=0.01)
 
 
+@only(AzureKinect, PrimeSense, RealSense)
+def test_closing_hands_exposure_back_to_the_device(opened):
+    opened.use("lock_exposure", True)
+    opened.close()
+    opened.set(daylight=0.5)
+    assert opened.gains() == (1, 1, 1)
+
+
 @every_driver
 def test_a_sensor_that_falls_silent_or_is_closed_says_so(opened):
     opened.fall_silent()
