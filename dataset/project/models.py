@@ -9,6 +9,7 @@ from pydantic import Field
 
 from dataset.project.store import Part
 from geometry.errors import InputError
+from geometry.formats.meshes import read_mesh
 from geometry.formats.stored import Stored, StoredTransform, read_json
 from geometry.mesh import Mesh
 
@@ -64,8 +65,6 @@ class ModelVersion(Part[ModelRecord]):
         return np.array(self.record().object_from_model)
 
     def mesh(self) -> Mesh:
-        from geometry.formats.meshes import read_mesh
-
         return read_mesh(self.folder / "mesh.ply").transformed(self.object_from_model())
 
     def unseen_faces(self) -> np.ndarray:

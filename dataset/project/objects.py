@@ -10,10 +10,9 @@ import tomli_w
 
 from dataset.files import write_file, write_files
 from dataset.project.models import Inputs, ModelRecord, ModelVersion
-from dataset.project.scans import Scan, ScanRecord, first_files
+from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
 from dataset.project.store import Part, append, numbered_folders, plain_text
 from geometry.camera import Calibration
-from geometry.formats.calibration import StoredTable
 from geometry.formats.stored import Stored
 from geometry.frame import Frame
 from geometry.table import Table
@@ -86,9 +85,8 @@ class ProjectObject(Part[ObjectRecord]):
     def start_scan(
         self, record: ScanRecord, calibration: Calibration, table: Table | None = None, empty: Frame | None = None
     ) -> Scan:
-        rig = StoredTable.of(table, record.revolution) if table else StoredTable(revolution=record.revolution)
         with self.store.staging() as staged:
-            write_files(first_files(staged, record, calibration, rig, empty))
+            write_files(first_files(staged, record, calibration, stored_table(table, record.revolution), empty))
             return self.adopt_scan(staged)
 
     def adopt_scan(self, staged: Path) -> Scan:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -68,6 +69,14 @@ class Project:
     def object(self, id: int) -> ProjectObject:
         check_objects_exist(self.store, [id])
         return ProjectObject(self.store, numbered(self.store.root / "objects", id))
+
+    def objects_named(self, name: str) -> list[ProjectObject]:
+        """An object whose record is damaged has no name, so it keeps nobody from working on the others."""
+        name, found = plain_text(name, "name"), []
+        for thing in self.objects():
+            with suppress(InputError):
+                found += [thing] if thing.record().name == name else []
+        return found
 
     def add_object(self, name: str, category: str | None = None, parent: str | None = None) -> ProjectObject:
         """`parent` becomes that of the category."""

@@ -8,15 +8,14 @@ from pathlib import Path
 from pydantic import Field
 
 from capture.sensors.sensor import SensorInfo
-from dataset.files import write_files
+from dataset.files import write_files, writing_to
 from dataset.project.store import Part
 from dataset.scan_folder import ScanFolder, angles_text, empty_files, frame_files
 from geometry.camera import Calibration
 from geometry.formats.calibration import StoredCalibration, StoredTable
 from geometry.formats.stored import Stored, read_json, read_text
 from geometry.frame import Frame, View
-
-IMPORTED = SensorInfo("imported", "", "Imported")
+from geometry.table import Table
 
 
 class TakenView(Stored):
@@ -32,7 +31,8 @@ class ScanRecord(Stored):
     """Shared by the scans that several sensors took together."""
     planned: int = Field(gt=0)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
-    averaged: int | None = None
+    averaged: int = Field(1, gt=0)
+    settle: float = Field(0, ge=0)
     datum: str | None = None
     """What the table's angle 0 meant; see `Turntable.datum`."""
     first_angle: float = 0
@@ -49,11 +49,13 @@ class Scan(Part[ScanRecord]):
     RECORD, SCHEMA = "scan.json", ScanRecord
 
     def views(self, *, infrared: bool = False) -> ScanFolder:
-        """Those of a finished scan."""
+        """Those of a finished scan, or of an interrupted one after `drop_uncounted`."""
         return ScanFolder(self.folder, infrared=infrared)
 
-    def calibration(self) -> Calibration:
-        return read_json(self.folder / "camera.json", StoredCalibration).calibration()
+    def taken_with(self, calibration: Calibration, table: Table | None) -> bool:
+        rig = read_json(self.folder / "rig.json", StoredTable)
+        same_cameras = read_json(self.folder / "camera.json", StoredCalibration) == StoredCalibration.of(calibration)
+        return same_cameras and rig == stored_table(table, rig.revolution)
 
     def set_aside(self, aside: bool = True) -> None:
         self._change(set_aside=aside)
@@ -79,12 +81,17 @@ class Scan(Part[ScanRecord]):
         views = self.record().views
         for kind in ("color", "depth", "infrared"):
             for leftover in [self.folder / kind / f"{len(views):03d}.png", *self.folder.glob(f"{kind}/.*.tmp")]:
-                leftover.unlink(missing_ok=True)
+                with writing_to(leftover):
+                    leftover.unlink(missing_ok=True)
         write_files(self._angles_file(views))
 
     def _angles_file(self, views: Sequence[TakenView]) -> dict[Path, bytes]:
         angles = [view.angle for view in views if view.angle is not None]
         return {self.folder / "angles.txt": angles_text(angles)} if angles else {}
+
+
+def stored_table(table: Table | None, revolution: str | None) -> StoredTable:
+    return StoredTable.of(table, revolution) if table else StoredTable(revolution=revolution)
 
 
 def first_files(

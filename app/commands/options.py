@@ -1,0 +1,17 @@
+"""Arguments and options that several commands on a project share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
+Category = Annotated[str | None, typer.Option(metavar="TEXT", help="The object's category.")]
+Parent = Annotated[str | None, typer.Option(metavar="TEXT", help="The parent of that category.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TEXT", help="A scene's tag; may be repeated.")]
+RecipeChoice = Annotated[
+    str | None, typer.Option("--recipe", metavar="paper|FILE", help="The paper's stages, or settings in a TOML file.")
+]
+RigFolder = Annotated[
+    Path | None, typer.Option("--rig", metavar="DIR", help="Where the rig's calibration is, if not the usual place.")
+]

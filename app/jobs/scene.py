@@ -1,0 +1,150 @@
+"""Capturing scenes: a frame, a hand-held sweep or a revolution."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import overload
+
+from app.jobs.background import Background
+from app.jobs.scan import DEFAULT_PLAN, check_plan, check_rig
+from capture.rig import OpenRig, Rig
+from capture.scanning import Control, Plan, exposure_locked, revolution, starting_angle, turntable_of
+from capture.sweep import Glimpse, Spacing, sweep
+from dataset.project.project import Project
+from dataset.project.scenes import Scene, SceneFrame, SceneKind
+from geometry.errors import ScanError
+from geometry.frame import View
+from geometry.progress import Progress, silent
+from reconstruction.pipeline import reconstruct
+from reconstruction.recipe import Recipe
+
+DEFAULT_SPACING = Spacing()
+SWEEP_FRAMES = 60
+
+
+@dataclass(frozen=True)
+class Captured:
+    scene: Scene
+    problem: str | None = None
+    """Why frames that should have a pose have none. They are stored all the same."""
+
+
+def capture_frame(
+    project: Project, rig: OpenRig, name: str, tags: Iterable[str] = (), averaged: int = 3, progress: Progress = silent
+) -> Captured:
+    """One frame from each sensor. The scene's coordinates are those of the first."""
+    frames = []
+    for number in range(len(rig.sensors)):
+        progress("Capturing", number, len(rig.sensors))
+        frames.append(rig.take(number, averaged))
+    with _new_scene(project, name, "frame", tags) as scene:
+        for number, frame in enumerate(frames):
+            scene.add_frame(View(frame), rig.sensors[number].info, rig.rig.sensor_from_sensor(0, number))
+    return Captured(scene)
+
+
+def capture_sweep(
+    project: Project,
+    rig: OpenRig,
+    name: str,
+    tags: Iterable[str] = (),
+    sensor: int = 0,
+    most_frames: int = SWEEP_FRAMES,
+    spacing: Spacing = DEFAULT_SPACING,
+    control: Control | None = None,
+    progress: Progress = silent,
+    on_glimpse: Callable[[Glimpse], object] | None = None,
+) -> Captured:
+    """Follow one sensor until it is stopped or has enough frames. Sensors that take turns would move in between."""
+    device, kept = rig.sensors[sensor], 0
+    with _new_scene(project, name, "sweep", tags) as scene, exposure_locked(rig), Background() as thread:
+        for glimpse in sweep(device, spacing, control or Control()):
+            if glimpse.kept:
+                thread.run(partial(scene.add_frame, View(glimpse.frame), device.info, glimpse.scene_from_camera, kept))
+                kept += 1
+            lost = glimpse.scene_from_camera is None
+            progress("Lost: go back to where you were" if lost else "Move the sensor slowly", kept, most_frames)
+            if on_glimpse:
+                on_glimpse(glimpse)
+            if kept >= most_frames:
+                break
+    return Captured(scene)
+
+
+def capture_revolution(
+    project: Project,
+    rig: OpenRig,
+    name: str,
+    tags: Iterable[str] = (),
+    plan: Plan = DEFAULT_PLAN,
+    control: Control | None = None,
+    progress: Progress = silent,
+    on_views: Callable[[list[View]], object] | None = None,
+) -> Captured:
+    """A cluttered table from all round, with every sensor. The scene's coordinates turn with the plate."""
+    check_plan(plan)
+    check_rig(rig, progress)
+    start = starting_angle(turntable_of(rig), plan)
+    moments: list[list[SceneFrame]] = []
+
+    def keep(scene: Scene, views: list[View]) -> None:
+        pairs = zip(views, rig.sensors, strict=True)
+        moments.append([scene.add_frame(view, sensor.info, moment=len(moments)) for view, sensor in pairs])
+        if on_views:
+            on_views(views)
+
+    with _new_scene(project, name, "revolution", tags) as scene:
+        with exposure_locked(rig), Background() as thread:
+            for views in revolution(rig, plan, start, control or Control()):
+                thread.run(partial(keep, scene, views))
+                progress("Capturing", len(moments), plan.views)
+        if len(moments) < plan.views:
+            return Captured(scene, "The revolution was stopped, so its frames have no poses.")
+        try:
+            _pose(moments, rig.rig, progress)
+        except ScanError as error:
+            return Captured(scene, f"The frames have no poses. {error}")
+    return Captured(scene)
+
+
+@contextmanager
+def _new_scene(project: Project, name: str, kind: SceneKind, tags: Iterable[str]) -> Iterator[Scene]:
+    """A scene that a failure leaves without a frame goes to the trash."""
+    scene = project.add_scene(name, kind, tags)
+    with ExitStack() as cleanup:
+        cleanup.callback(lambda: scene.frames() or project.trash.put(scene))
+        with scene.claimed():
+            yield scene
+        cleanup.pop_all()
+
+
+class _Views(Sequence[View]):
+    """Stored frames, decoded when they are asked for."""
+
+    def __init__(self, frames: list[SceneFrame]) -> None:
+        self._frames = frames
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+    @overload
+    def __getitem__(self, index: slice) -> "_Views": ...
+    def __getitem__(self, index: int | slice) -> "View | _Views":
+        if isinstance(index, slice):
+            return _Views(self._frames[index])
+        return View(self._frames[index].frame(), self._frames[index].record().angle)
+
+
+def _pose(moments: list[list[SceneFrame]], rig: Rig, progress: Progress) -> None:
+    """Scan the arrangement as one object, which finds the table's direction and checks the poses against the depth."""
+    finest = max(range(len(rig.sensors)), key=lambda number: rig.sensors[number].calibration.depth.fx)
+    known = rig.sensors[finest]
+    model = reconstruct(_Views([frames[finest] for frames in moments]), Recipe(), known.empty, known.table, progress)
+    doubtful = {each.view for each in model.report.left_out}
+    for index in sorted(set(range(len(moments))) - doubtful):
+        for number, frame in enumerate(moments[index]):
+            if (finest_from_sensor := rig.sensor_from_sensor(finest, number)) is not None:
+                frame.set_scene_from_camera(model.object_from_camera[index] @ finest_from_sensor)

@@ -1,0 +1,37 @@
+"""What an operator's hands do on the virtual rig."""
+
+import math
+from collections.abc import Callable
+
+from capture.scanning import Control
+from capture.sensors.sensor import SensorInfo
+from capture.virtual.body import Body, VirtualObject
+from capture.virtual.objects import OBJECT_NAMES, built_in
+from capture.virtual.rig import VirtualRig
+from geometry.transforms import turn_about_z
+
+CLUTTER = {"mug": (-0.075, -0.04, 2.6), "carton": (0.0, 0.08, 0.5), "robot": (0.075, -0.04, -0.3)}
+"""Where each object stands on the plate, and how far it is turned."""
+CARRY_STEP, CARRY_ARC = math.radians(1.5), math.radians(60)
+
+
+def object_named(name: str) -> VirtualObject:
+    """The first built-in object that the name mentions, or else the mug."""
+    return built_in(next((word for word in name.lower().split() if word in OBJECT_NAMES), "mug"))
+
+
+def clutter() -> list[Body]:
+    return [built_in(name).at(*place) for name, place in CLUTTER.items()]
+
+
+def carrier(virtual: VirtualRig, info: SensorInfo, control: Control) -> Callable[[object], None]:
+    """Each call carries a sensor a little further round the table. At the end of the arc it stops the sweep."""
+    sensor, carried = next(sensor for sensor in virtual.sensors if sensor.info == info), 0.0
+
+    def carry(_: object) -> None:
+        nonlocal carried
+        sensor.table_from_camera = turn_about_z(CARRY_STEP) @ sensor.table_from_camera
+        if (carried := carried + CARRY_STEP) > CARRY_ARC:
+            control.stop()
+
+    return carry

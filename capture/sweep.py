@@ -1,0 +1,50 @@
+"""A hand-held sweep, thinned by distance and angle."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture.scanning import Control
+from capture.sensors.sensor import Sensor
+from geometry.frame import Frame
+from geometry.odometry import Odometer
+from geometry.transforms import inverse, rotation_angle
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """A frame is kept if it is this far from, or turned this much against, every frame kept so far."""
+
+    distance: float = 0.05
+    angle: float = math.radians(5)
+
+    def parts(self, scene_from_camera: np.ndarray, kept: list[np.ndarray]) -> bool:
+        motions = inverse(scene_from_camera) @ np.reshape(kept, (-1, 4, 4))
+        far = np.linalg.norm(motions[:, :3, 3], axis=1) >= self.distance
+        return bool((far | (rotation_angle(motions) >= self.angle)).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """A frame of the stream."""
+
+    frame: Frame
+    scene_from_camera: np.ndarray | None
+    """None while the sensor is lost."""
+    kept: bool
+
+
+def sweep(sensor: Sensor, spacing: Spacing, control: Control) -> Iterator[Glimpse]:
+    """Follow the sensor until it is stopped."""
+    odometer = Odometer()
+    kept: list[np.ndarray] = []
+    while control.goes_on():
+        frame = sensor.read()
+        pose = odometer.track(frame)
+        if pose is not None and spacing.parts(pose, kept):
+            kept.append(pose)
+            yield Glimpse(frame, pose, kept=True)
+        else:
+            yield Glimpse(frame, pose, kept=False)
