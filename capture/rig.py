@@ -133,11 +133,14 @@ class OpenRig:
         self.sensors = [CalibratedSensor(*pair) for pair in zip(self._devices, rig.sensors, strict=True)]
         self.rig = rig
 
-    def take(self, number: int, averaged: int = 1) -> Frame:
-        """One sensor's frame, while the others do not light the scene."""
+    def alone(self, number: int) -> CalibratedSensor:
+        """One sensor, with the others no longer lighting the scene."""
         for other in self.sensors[:number] + self.sensors[number + 1 :]:
             other.pause()
-        return self.sensors[number].take(averaged)
+        return self.sensors[number]
+
+    def take(self, number: int, averaged: int = 1) -> Frame:
+        return self.alone(number).take(averaged)
 
     def check_unmoved(self) -> None:
         """Refuse to scan unless every sensor sees the table where it was calibrated. An object may stand on it."""

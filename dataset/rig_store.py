@@ -12,7 +12,7 @@ from pydantic import Field
 
 from capture.rig import Rig, RigSensor
 from capture.sensors.sensor import SensorInfo
-from dataset.files import write_files
+from dataset.files import write_file, write_files
 from dataset.scan_folder import empty_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
@@ -48,9 +48,13 @@ class _StoredRig(Stored):
     sensors: list[_StoredSensor] = Field(min_length=1)
 
 
-def rig_folder(chosen: Path | None = None) -> Path:
-    """The folder that was asked for, else the one that the environment names, else the user's own."""
-    return chosen or Path(os.environ.get(FOLDER_VARIABLE) or user_data_path("turnscan", appauthor=False) / "rig")
+def rig_folder(chosen: Path | None = None, *, virtual: bool = False) -> Path:
+    """The folder that was asked for, else the one that the environment names, else the user's own.
+
+    The virtual rig has one of its own, so that trying it costs no real calibration.
+    """
+    own = user_data_path("turnscan", appauthor=False) / ("virtual-rig" if virtual else "rig")
+    return chosen or Path(os.environ.get(FOLDER_VARIABLE) or own)
 
 
 def has_rig(folder: Path | None = None) -> bool:
@@ -85,6 +89,12 @@ def save_rig(rig: Rig, folder: Path | None = None) -> None:
     for old in set(folder.glob(f"empty-{'[0-9a-f]' * 12}-*.png")) - files.keys():
         with suppress(OSError):
             old.unlink()
+
+
+def save_picture(picture: np.ndarray, name: str, folder: Path) -> Path:
+    """Keep a picture for the user to look at beside the rig."""
+    write_file(path := folder / f"{name}.png", images.png(picture))
+    return path
 
 
 def _stored(sensor: RigSensor, empty: str | None) -> _StoredSensor:

@@ -14,6 +14,8 @@ LARGEST_MOVE = 0.002
 """Registration mends a smaller error of the axis, and the empty frame still fits."""
 WARMING = 0.004
 """How far depth may drift with temperature before it counts as a move."""
+WOBBLE = 0.005
+"""How far the rim of a plate that sits off its axis may wander as it turns."""
 SECTORS = 180
 RIM_STEP, RIM_WIDTH, RIM_REACH = 0.0005, 12, 24
 """The rim is compared over RIM_WIDTH steps to either side, and sought RIM_REACH steps to either side."""
@@ -22,10 +24,14 @@ RIM_STEP, RIM_WIDTH, RIM_REACH = 0.0005, 12, 24
 def movement(table: Table, empty: Frame, frame: Frame) -> float:
     """How far the table seems to have moved between two frames; infinite if it is nowhere near.
 
-    Depth tells the plate's height and tilt. Colour, which is finer, tells a slide within the plate's plane.
+    Colour, which is finer, tells a slide across the picture, and depth a step back from the plate.
     """
     slide = _rim_slide(table, empty, frame)
-    return max(_plate_lift(table, empty, frame), _background_slide(table, empty, frame) if slide is None else slide)
+    if slide is None:
+        slide = _background_slide(table, empty, frame)
+    elif LARGEST_MOVE < slide < WOBBLE and _background_slide(table, empty, frame) < LARGEST_MOVE / 4:
+        slide = 0.0
+    return max(_plate_drop(table, empty, frame), slide)
 
 
 def _circles(table: Table, radii: np.ndarray) -> np.ndarray:
@@ -43,8 +49,8 @@ def _sampled(image: np.ndarray, pixels: np.ndarray, interpolation: int) -> np.nd
     return cv2.remap(image, np.nan_to_num(pixels, nan=-1).astype(np.float32), None, interpolation)
 
 
-def _plate_lift(table: Table, empty: Frame, frame: Frame) -> float:
-    """How far the plate rose or sank. An object can only hide the plate, so seeing through it is a move."""
+def _plate_drop(table: Table, empty: Frame, frame: Frame) -> float:
+    """How far the plate sank. What lies higher may be a flat object, but no object lets a sensor see through it."""
     assert table.radius
     camera = frame.calibration.depth
     pixels = camera.project(_circles(table, table.radius * np.linspace(0.3, 0.9, 12))).round()
@@ -57,11 +63,9 @@ def _plate_lift(table: Table, empty: Frame, frame: Frame) -> float:
     heights, tolerance = plane.heights(rays, now), flatness(now)
     if (heights < -3 * tolerance - WARMING).mean() > 0.1:
         return math.inf
-    lowest = np.quantile(heights, 0.1)
-    bare = heights < lowest + 1.5 * tolerance
-    lift = float(np.median(heights[bare]))
-    # What lies higher may be a flat object that covers the plate; the rim tells those apart.
-    return -lift if -lift > WARMING else 0.0
+    bare = heights < np.quantile(heights, 0.1) + 1.5 * tolerance
+    drop = -float(np.median(heights[bare]))
+    return drop if drop > WARMING else 0.0
 
 
 def _rim_slide(table: Table, empty: Frame, frame: Frame) -> float | None:

@@ -1,0 +1,97 @@
+"""Finding the table in a frame of it with nothing on it."""
+
+import cv2
+import numpy as np
+
+from geometry.errors import InputError, ScanError
+from geometry.frame import Frame
+from geometry.planes import SMALLEST_DISC, Patch, Plane, coarse_step, find_patches, flatness
+from geometry.table import Table
+from geometry.transforms import inverse, rigid, transform_points
+
+LOWEST_ELEVATION = np.radians(8)
+"""From lower down, a plate is too thin a sliver to measure."""
+NOT_EMPTY = "Something is on the table: take it off, and calibrate again."
+
+
+def find_table(empty: Frame) -> Table:
+    """The round plate nearest to the middle of the picture. Its axis is as good as its rim is round."""
+    discs = [patch for patch in _patches(empty) if patch.radius and not patch.sunken and _seen_from_above(patch)]
+    if not discs:
+        raise ScanError(
+            "No round, bare plate is in view: clear the table and aim the sensor at all of it from above, "
+            "or give its centre with --centre."
+        )
+    aimed_at = min(discs, key=_off_centre)
+    stack = [disc for disc in discs if _overlap(disc, aimed_at)]
+    plate = max(stack, key=lambda disc: _centre_in(disc, aimed_at)[2])
+    if any(_stands_on(plate, other) for other in stack):
+        raise ScanError(NOT_EMPTY)
+    return _checked(Table(plate.plane_from_camera, plate.radius), empty)
+
+
+def table_at(empty: Frame, click: tuple[float, float]) -> Table:
+    """The table whose centre is at a pixel of the colour image. Its plate may have any shape."""
+    calibration, (u, v) = empty.calibration, click
+    if not (0 <= u < calibration.color.width and 0 <= v < calibration.color.height):
+        size = f"{calibration.color.width}x{calibration.color.height}"
+        raise InputError(f"The centre {u:g},{v:g} is outside the {size} colour image: give a pixel within it.")
+    ray, under_click = calibration.color.directions(np.array(click, float)), []
+    for patch in filter(_seen_from_above, _patches(empty)):
+        plane_from_color = patch.plane_from_camera @ inverse(calibration.color_from_depth)
+        hit = Plane.of(plane_from_color).hits(ray)
+        centre = transform_points(plane_from_color, hit)
+        room = cv2.pointPolygonTest(patch.outline, centre[:2].tolist(), True)
+        if hit[2] > 0 and room > SMALLEST_DISC:
+            under_click.append(
+                (hit[2], Table(rigid(translation=-centre) @ patch.plane_from_camera, patch.radius or room))
+            )
+    if not under_click:
+        raise ScanError(f"Nothing flat and bare lies around pixel {u:g},{v:g}: give the centre of the empty plate.")
+    return _checked(min(under_click, key=lambda found: found[0])[1], empty)
+
+
+def placement(table: Table) -> tuple[float, float]:
+    """The depth camera's distance from the table's centre, and its angle above the plate."""
+    eye = table.table_from_camera[:3, 3]
+    return float(np.linalg.norm(eye)), float(np.arctan2(eye[2], np.hypot(eye[0], eye[1])))
+
+
+def _patches(empty: Frame) -> list[Patch]:
+    step = coarse_step(empty.calibration.depth)
+    return find_patches(cv2.medianBlur(empty.depth, 3)[::step, ::step], empty.calibration.depth.strided(step))
+
+
+def _seen_from_above(patch: Patch) -> bool:
+    return placement(Table(patch.plane_from_camera))[1] > LOWEST_ELEVATION
+
+
+def _off_centre(disc: Patch) -> float:
+    x, y, z = inverse(disc.plane_from_camera)[:3, 3]
+    return float(np.hypot(x, y) / z)
+
+
+def _centre_in(disc: Patch, other: Patch) -> np.ndarray:
+    return (other.plane_from_camera @ inverse(disc.plane_from_camera))[:3, 3]
+
+
+def _overlap(disc: Patch, other: Patch) -> bool:
+    assert disc.radius and other.radius
+    return bool(np.linalg.norm(_centre_in(disc, other)[:2]) < max(disc.radius, other.radius))
+
+
+def _stands_on(disc: Patch, other: Patch) -> bool:
+    """A turntable on a round stool is wider than it is high; a can on the plate is not."""
+    assert disc.radius
+    return bool(_centre_in(disc, other)[2] > disc.radius)
+
+
+def _checked(table: Table, empty: Frame) -> Table:
+    """Refuse a table that is not bare: its empty frame would hide part of every object."""
+    assert table.radius
+    points = transform_points(table.table_from_camera, empty.points())
+    over = np.hypot(points[..., 0], points[..., 1]) < 0.9 * table.radius
+    raised = over & (points[..., 2] > 2 * flatness(empty.depth))
+    if cv2.erode(raised.view(np.uint8), np.ones((3, 3), np.uint8)).any():
+        raise ScanError(NOT_EMPTY)
+    return table

@@ -1,0 +1,90 @@
+"""Refining a sensor's calibration, only as far as views that were held out of the fit agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture.calibration.board_view import BoardView
+from capture.calibration.bundle import Bundle, Misses, Part
+from capture.calibration.guide import check_variety
+from geometry.camera import Calibration
+from geometry.charuco import Board
+from geometry.errors import ScanError
+from geometry.progress import Progress, silent
+
+FOLDS = 3
+LEAST_GAIN = 0.05
+"""The share by which held-out views must get better."""
+WORST_CORNERS, WORST_DEPTH = 1.0, 0.005
+"""Pixels and metres. A calibration that misses held-out views by more explains nothing."""
+WORST_GAIN, WORST_SHIFT = 0.1, 0.1
+"""A larger error of depth is a wrong unit or a wrong print, and no sensor's bias."""
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    calibration: Calibration
+    parts: tuple[Part, ...]
+    """Those that were changed."""
+    depth_scale: float
+    depth_offset: float
+    """The device reads true depth times `depth_scale`, plus `depth_offset`."""
+    before: Misses
+    after: Misses
+    """On views that were held out."""
+
+
+def refine(views: Sequence[BoardView], stated: Calibration, board: Board, progress: Progress = silent) -> Refinement:
+    """Try ever more parts of the device's calibration, and keep the fewest that do as well as any."""
+    check_variety(views, board)
+    candidates = _candidates(views, stated)
+    parts, before = candidates[0], _held_out(views, stated, board, candidates[0])
+    after = before
+    for done, candidate in enumerate(candidates[1:], 1):
+        progress("Fitting the calibration", done, len(candidates))
+        misses = _held_out(views, stated, board, candidate)
+        if _clearly_better(misses, after):
+            parts, after = candidate, misses
+    change = Bundle(views, stated, board).fit(parts)
+    _check_sound(after, change.depth_gain, change.depth_shift)
+    scale, offset = 1 / change.depth_gain, -change.depth_shift / change.depth_gain
+    return Refinement(change.applied(stated) if parts else stated, parts, scale, offset + 0.0, before, after)
+
+
+def _candidates(views: Sequence[BoardView], stated: Calibration) -> list[tuple[Part, ...]]:
+    if stated.registered:
+        return [(), (Part.DEPTH,), (Part.DEPTH, Part.COLOR_LENS)]
+    order = [Part.DEPTH, Part.COLOR_FROM_DEPTH, Part.COLOR_LENS]
+    if sum(view.infrared is not None for view in views) > len(views) / 2:
+        order.append(Part.DEPTH_LENS)
+    return [tuple(order[:count]) for count in range(len(order) + 1)]
+
+
+def _held_out(views: Sequence[BoardView], stated: Calibration, board: Board, parts: tuple[Part, ...]) -> Misses:
+    """How far each view is missed by a fit to other views."""
+    folds = []
+    for fold in range(FOLDS):
+        others = [view for number, view in enumerate(views) if number % FOLDS != fold]
+        folds.append(Bundle(views[fold::FOLDS], stated, board).misses(Bundle(others, stated, board).fit(parts)))
+    corners, depth = np.sqrt(np.mean([(fold.corners**2, fold.depth**2) for fold in folds], axis=0)).tolist()
+    return Misses(np.concatenate([fold.costs for fold in folds]), corners, depth)
+
+
+def _clearly_better(new: Misses, old: Misses) -> bool:
+    """By a fair share, and by twice what chance gives."""
+    gains = np.log(old.costs / new.costs)
+    return bool(gains.mean() > max(LEAST_GAIN, 2 * gains.std(ddof=1) / np.sqrt(len(gains))))
+
+
+def _check_sound(misses: Misses, gain: float, shift: float) -> None:
+    if not (abs(gain - 1) < WORST_GAIN and abs(shift) < WORST_SHIFT):
+        raise ScanError(
+            "Depth and the board disagree by more than any sensor's bias: "
+            "measure the ruler on the print, and run `turnscan doctor --hardware`."
+        )
+    if not (misses.corners < WORST_CORNERS and misses.depth < WORST_DEPTH):
+        raise ScanError(
+            f"No calibration explains these views (corners are {misses.corners:.1f} pixels off and depth "
+            f"{1000 * misses.depth:.1f} mm): glue the print to something flat, hold it still, and calibrate again."
+        )
