@@ -4,11 +4,19 @@ import sys
 
 import typer
 
-from app.commands import reconstruct
+from app.commands import calibrate, demo, doctor, flash, importing, rebuild, reconstruct, scan, table
 from app.console import tell
 from geometry.errors import TurnscanError
 
 cli = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+cli.command()(demo.demo)
+cli.command()(doctor.doctor)
+cli.command()(flash.flash)
+cli.add_typer(table.table, name="table")
+cli.command()(calibrate.calibrate)
+cli.command()(scan.scan)
+cli.command("import")(importing.import_)
+cli.command()(rebuild.rebuild)
 cli.command()(reconstruct.reconstruct)
 
 

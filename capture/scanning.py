@@ -113,10 +113,8 @@ def revolution(rig: OpenRig, plan: Plan, start: float, control: Control, first: 
 @contextmanager
 def exposure_locked(rig: OpenRig) -> Iterator[None]:
     try:
-        for sensor in rig.sensors:
-            sensor.lock_exposure(True)
-            if len(rig.sensors) > 1:
-                sensor.pause()
+        for number in range(len(rig.sensors)):
+            rig.alone(number).lock_exposure(True)
         yield
     finally:
         for sensor in rig.sensors:

@@ -15,3 +15,4 @@ RecipeChoice = Annotated[
 RigFolder = Annotated[
     Path | None, typer.Option("--rig", metavar="DIR", help="Where the rig's calibration is, if not the usual place.")
 ]
+Virtual = Annotated[bool, typer.Option("--virtual", help="Use the virtual rig, which needs no hardware.")]

@@ -1,7 +1,7 @@
 """Capturing scenes: a frame, a hand-held sweep or a revolution."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import overload
@@ -11,6 +11,7 @@ from app.jobs.scan import DEFAULT_PLAN, check_plan, check_rig
 from capture.rig import OpenRig, Rig
 from capture.scanning import Control, Plan, exposure_locked, revolution, starting_angle, turntable_of
 from capture.sweep import Glimpse, Spacing, sweep
+from dataset.files import WriteError
 from dataset.project.project import Project
 from dataset.project.scenes import Scene, SceneFrame, SceneKind
 from geometry.errors import ScanError
@@ -57,8 +58,9 @@ def capture_sweep(
     on_glimpse: Callable[[Glimpse], object] | None = None,
 ) -> Captured:
     """Follow one sensor until it is stopped or has enough frames. Sensors that take turns would move in between."""
-    device, kept = rig.sensors[sensor], 0
+    kept = 0
     with _new_scene(project, name, "sweep", tags) as scene, exposure_locked(rig), Background() as thread:
+        device = rig.alone(sensor)
         for glimpse in sweep(device, spacing, control or Control()):
             if glimpse.kept:
                 thread.run(partial(scene.add_frame, View(glimpse.frame), device.info, glimpse.scene_from_camera, kept))
@@ -94,29 +96,32 @@ def capture_revolution(
         if on_views:
             on_views(views)
 
-    with _new_scene(project, name, "revolution", tags) as scene:
-        with exposure_locked(rig), Background() as thread:
-            for views in revolution(rig, plan, start, control or Control()):
-                thread.run(partial(keep, scene, views))
-                progress("Capturing", len(moments), plan.views)
-        if len(moments) < plan.views:
-            return Captured(scene, "The revolution was stopped, so its frames have no poses.")
-        try:
-            _pose(moments, rig.rig, progress)
-        except ScanError as error:
-            return Captured(scene, f"The frames have no poses. {error}")
+    with _new_scene(project, name, "revolution", tags) as scene, exposure_locked(rig), Background() as thread:
+        for views in revolution(rig, plan, start, control or Control()):
+            thread.run(partial(keep, scene, views))
+            progress("Capturing", len(moments), plan.views)
+    if len(moments) < plan.views:
+        return Captured(scene, "The revolution was stopped, so its frames have no poses.")
+    try:
+        _pose(moments, rig.rig, progress)
+    except ScanError as error:
+        return Captured(scene, f"The frames have no poses. {error}")
     return Captured(scene)
 
 
 @contextmanager
 def _new_scene(project: Project, name: str, kind: SceneKind, tags: Iterable[str]) -> Iterator[Scene]:
-    """A scene that a failure leaves without a frame goes to the trash."""
+    """A scene that is left without a frame goes to the trash."""
     scene = project.add_scene(name, kind, tags)
-    with ExitStack() as cleanup:
-        cleanup.callback(lambda: scene.frames() or project.trash.put(scene))
+    try:
         with scene.claimed():
             yield scene
-        cleanup.pop_all()
+    finally:
+        if not scene.frames():
+            with suppress(WriteError):  # a full disk has been reported already
+                project.trash.put(scene)
+    if not scene.frames():
+        raise ScanError("No frame was captured: aim the sensor at things within its range, and try again.")
 
 
 class _Views(Sequence[View]):

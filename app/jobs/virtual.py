@@ -2,17 +2,38 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 
+from app.jobs.calibrate import Steps, calibrate
+from capture.calibration.virtual_operator import virtual_operator
+from capture.rig import Rig, open_rig
 from capture.scanning import Control
 from capture.sensors.sensor import SensorInfo
 from capture.virtual.body import Body, VirtualObject
 from capture.virtual.objects import OBJECT_NAMES, built_in
 from capture.virtual.rig import VirtualRig
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
 from geometry.transforms import turn_about_z
 
+CALIBRATION_VIEWS = 12
 CLUTTER = {"mug": (-0.075, -0.04, 2.6), "carton": (0.0, 0.08, 0.5), "robot": (0.075, -0.04, -0.3)}
 """Where each object stands on the plate, and how far it is turned."""
 CARRY_STEP, CARRY_ARC = math.radians(1.5), math.radians(60)
+
+
+def calibrated_rig(virtual: VirtualRig | None = None, progress: Progress = silent) -> Rig:
+    """Calibrate the virtual rig as an operator would a real one."""
+    virtual = virtual or VirtualRig()
+    with open_rig(Rig.of(virtual), virtual=virtual) as opened:
+        calibrate(opened, virtual_operator(virtual), Steps(views=CALIBRATION_VIEWS), lambda _: None, progress=progress)
+    return opened.rig
+
+
+def check_virtual(rig: Rig, folder: Path, wanted: bool) -> None:
+    """Whoever asks for the virtual rig must not set real hardware going."""
+    if wanted and not rig.is_virtual:
+        raise InputError(f"{folder} holds a real rig's calibration: give the virtual rig another folder with --rig.")
 
 
 def object_named(name: str) -> VirtualObject:

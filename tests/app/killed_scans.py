@@ -27,7 +27,9 @@ def killed_scan(path, rig, seconds):
     """The views that each sensor had reported as taken."""
     reading, writing = os.pipe()
     if not (victim := os.fork()):
-        take_scan(Project(path).add_object("robot"), rig, PLAN, on_view=lambda view: os.write(writing, bytes([view.sensor])))
+        take_scan(
+            Project(path).add_object("robot"), rig, PLAN, on_view=lambda view: os.write(writing, bytes([view.sensor]))
+        )
         os._exit(0)
     os.close(writing)
     time.sleep(seconds)

@@ -68,7 +68,7 @@ def test_every_sensor_is_stored_and_the_finest_makes_the_model(thing):
     with small_rig(ROBOT, sensors=(KINECT2, CARMINE)) as rig:
 
         def progress(activity, done, total):
-            assert activity != "Scanning" or sum(sensor.emitting for sensor in rig.virtual.sensors) == 1
+            assert activity != "Scanning" or sum(sensor.emitting for sensor in rig.virtual.sensors) <= 1
 
         scanned = take_scan(thing, rig, QUICK, progress=progress, on_view=seen.append)
         assert rig.turntable.angle() == pytest.approx(math.tau)
@@ -230,7 +230,11 @@ def test_killing_a_scan_at_20_random_moments_loses_no_view(tmp_path):
 
 
 def test_a_whole_scan_through_the_firmware_is_exactly_one_revolution(thing):
-    with SimulatedBoard(steps_per_revolution=3200) as board, open_turntable(board.port) as table, small_rig(ROBOT) as rig:
+    with (
+        SimulatedBoard(steps_per_revolution=3200) as board,
+        open_turntable(board.port) as table,
+        small_rig(ROBOT) as rig,
+    ):
         plate, take = rig.turntable, rig.take
 
         def take_where_the_motor_is(number, averaged):

@@ -1,0 +1,31 @@
+"""turnscan demo."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.commands.results import model_result, scene_result
+from app.console import AsJson, print_json, progress_shown
+
+
+def demo(
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The project to leave.")] = Path("turnscan-demo"),
+    as_json: AsJson = False,
+) -> None:
+    """Do the whole job on the virtual rig, with no hardware.
+
+    \b
+    Example:
+      turnscan demo --headless --out turnscan-demo
+    """
+    from app.jobs.demo import run_demo
+
+    with progress_shown() as progress:
+        made = run_demo(out, progress=progress)
+    models, scene = [model_result(thing) for thing in made.objects], scene_result(made.scene)
+    if as_json:
+        print_json({"project": str(out), "objects": [model.figures for model in models], "scene": scene.figures})
+    else:
+        print(*(result.words for result in [*models, scene]), f"The project is in {out}", sep="\n")

@@ -1,0 +1,177 @@
+"""turnscan scan."""
+
+import os
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.commands.options import Category, Parent, ProjectPath, RecipeChoice, RigFolder, Tags, Virtual
+from app.commands.rebuild import build_and_show
+from app.commands.results import scene_result, show
+from app.console import AsJson, tell
+from geometry.errors import InputError
+from geometry.progress import Progress
+
+if TYPE_CHECKING:
+    from app.jobs.scan import Scanned
+    from app.jobs.scene import Captured
+    from capture.rig import OpenRig, Rig
+    from capture.scanning import Plan
+    from dataset.project.objects import ProjectObject
+    from dataset.project.project import Project
+
+
+def scan(
+    project_path: ProjectPath,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Of the object or the scene.")],
+    category: Category = None,
+    parent: Parent = None,
+    views: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Views in a revolution (64), or most in a sweep (60).")
+    ] = None,
+    averaged: Annotated[int, typer.Option(metavar="N", min=1, help="Depth frames averaged in each view.")] = 3,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish this object's interrupted scan.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Add a scan to the object of this name.")] = False,
+    recipe: RecipeChoice = None,
+    scene: Annotated[bool, typer.Option("--scene", help="Capture a scene: one frame from each sensor.")] = False,
+    sweep: Annotated[bool, typer.Option("--sweep", help="A hand-held scene; Enter ends it.")] = False,
+    revolution: Annotated[bool, typer.Option("--revolution", help="A scene on the turning table.")] = False,
+    sensor: Annotated[int, typer.Option(metavar="N", min=1, help="Which of the rig's sensors sweeps.")] = 1,
+    tags: Tags = None,
+    virtual: Virtual = False,
+    rig_folder: RigFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Scan an object into a project, or capture a scene.
+
+    \b
+    Examples:
+      turnscan scan kitchen mug --category tableware
+      turnscan scan kitchen "Breakfast table" --scene --sweep --tag daylight
+    """
+    from app.guidance import Guide
+    from app.jobs.scan import check_plan
+    from app.jobs.scene import capture_frame, capture_revolution
+    from app.jobs.virtual import clutter, object_named
+    from capture.rig import open_rig
+    from capture.scanning import Plan
+    from dataset.project.project import Project
+    from reconstruction.recipe import load_recipe
+
+    scene, tags = scene or sweep or revolution, tags or []
+    _check_options(scene, sweep and revolution, bool(category or parent or resume or again or recipe), bool(tags))
+    plan, chosen = Plan(views or Plan.views, averaged), load_recipe(recipe) if recipe else None
+    if turns := revolution or not scene:
+        check_plan(plan)
+    with Guide() as guide:
+        known = _rig(rig_folder, virtual, guide.progress)
+        with open_rig(known, turntable=turns, confirm=guide.ask_to_turn) as rig:
+            project = Project(project_path) if resume or again else Project.open_or_create(project_path)
+            if rig.virtual:
+                rig.virtual.put(*(clutter() if scene else [object_named(name)]))
+                plan = replace(plan, settle=0)
+            if sweep:
+                captured = _sweep(project, rig, name, tags, sensor, views, guide.progress)
+            elif revolution:
+                captured = capture_revolution(project, rig, name, tags, plan, progress=guide.progress)
+            elif scene:
+                captured = capture_frame(project, rig, name, tags, averaged, guide.progress)
+            else:
+                thing = _object(project, name, category, parent, must_exist=resume or again)
+                if chosen:
+                    thing.set_recipe(chosen)
+                scanned = _scan_object(thing, rig, plan, resume, guide.progress)
+    if scene:
+        _show_scene(captured, as_json)
+    else:
+        build_and_show([thing], None, as_json, scanned.segmented)
+
+
+def _rig(chosen: Path | None, virtual: bool, progress: Progress) -> "Rig":
+    """The saved one. The virtual rig calibrates itself if it has none."""
+    from app.jobs.virtual import calibrated_rig, check_virtual
+    from dataset.rig_store import has_rig, load_rig, rig_folder
+
+    folder = rig_folder(chosen, virtual=virtual)
+    rig = calibrated_rig(progress=progress) if virtual and not has_rig(folder) else load_rig(folder)
+    check_virtual(rig, folder, virtual)
+    return rig
+
+
+def _check_options(scene: bool, two_kinds: bool, for_object: bool, for_scene: bool) -> None:
+    if two_kinds:
+        raise InputError("A scene is a sweep or a revolution: give one of --sweep and --revolution.")
+    if scene and for_object:
+        raise InputError("--category, --parent, --resume, --again and --recipe are for objects: leave them out.")
+    if for_scene and not scene:
+        raise InputError("--tag is for scenes: add --scene, or leave it out.")
+
+
+def _object(
+    project: "Project", name: str, category: str | None, parent: str | None, *, must_exist: bool
+) -> "ProjectObject":
+    """A name that is taken means another object, unless the first has no model yet and is being tried again."""
+    namesakes = project.objects_named(name)
+    if must_exist and not namesakes:
+        raise InputError(f'{project.path} has no object named "{name}": check the name.')
+    unfinished = [thing for thing in namesakes if thing.interrupted_scans() or not thing.model()]
+    if must_exist and len(namesakes) > 1 and not unfinished:
+        raise InputError(f'{len(namesakes)} objects are named "{name}": rename the one to scan again.')
+    candidates = unfinished or namesakes if must_exist else [thing for thing in namesakes if not thing.model()]
+    if not candidates:
+        return project.add_object(name, category, parent)
+    if category:
+        candidates[-1].recategorise(category)
+        if parent:
+            project.set_parent(category, parent)
+    return candidates[-1]
+
+
+def _scan_object(thing: "ProjectObject", rig: "OpenRig", plan: "Plan", resume: bool, progress: Progress) -> "Scanned":
+    from app.jobs.scan import resume_scan, take_scan
+
+    try:
+        return resume_scan(thing, rig, progress=progress) if resume else take_scan(thing, rig, plan, progress=progress)
+    except KeyboardInterrupt:
+        if records := [each.record() for each in thing.interrupted_scans()]:
+            cure = "add --resume to the same command to go on" if records[0].datum else "scan it afresh"
+            tell(f"{min(len(record.views) for record in records)} of {records[0].planned} views are saved: {cure}.")
+        raise
+
+
+def _sweep(
+    project: "Project", rig: "OpenRig", name: str, tags: list[str], sensor: int, most: int | None, progress: Progress
+) -> "Captured":
+    from app.jobs.scene import SWEEP_FRAMES, capture_sweep
+    from app.jobs.virtual import carrier
+    from capture.scanning import Control
+
+    if sensor > len(rig.sensors):
+        raise InputError(f"The rig has no sensor {sensor}: give 1 to {len(rig.sensors)}.")
+    control, carry, most = Control(), None, most or SWEEP_FRAMES
+    if rig.virtual:
+        carry = carrier(rig.virtual, rig.sensors[sensor - 1].info, control)
+    else:
+        tell("Move the sensor slowly round the scene, and press Enter to end.")
+        threading.Thread(target=lambda: control.stop() if _enter_pressed() else None, daemon=True).start()
+    return capture_sweep(
+        project, rig, name, tags, sensor - 1, most, control=control, progress=progress, on_glimpse=carry
+    )
+
+
+def _show_scene(captured: "Captured", as_json: bool) -> None:
+    show([scene_result(captured.scene)], as_json)
+    if captured.problem:
+        tell(captured.problem)
+        raise typer.Exit(1)
+
+
+def _enter_pressed() -> bool:
+    """False if there is no input. It reads unbuffered, or Python could not exit while a thread waits here."""
+    while byte := os.read(0, 1):
+        if byte == b"\n":
+            return True
+    return False
