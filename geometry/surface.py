@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from geometry.camera import Camera
 from geometry.kernels import kernel
 
 EDGE_TRUST = 0.25
+CUT_BY_PIXELS = 1.25
+"""A pixel's own width and interpolation between pixels blur a quarter as much again as the fit does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,10 @@ def fit_surface(depth: np.ndarray, mask: np.ndarray, camera: Camera, rays: np.nd
     flat = [np.zeros(depth.shape, np.float32) for _ in range(3)]
     surface = Surface(flat[0], np.zeros((*depth.shape, 3), np.float32), flat[1], flat[2])
     _fit(depth * mask, np.array(rays), camera.lens, jump, flat[0], surface.normals, flat[1], flat[2])
+    # A plane cuts the corner of a curved surface, most where it is seen aslant. What it cut shows in the residuals.
+    fitted = (surface.depth > 0).astype(np.float32)
+    cut = cv2.blur((depth - surface.depth) * fitted, (5, 5)) / np.maximum(cv2.blur(fitted, (5, 5)), np.float32(0.01))
+    surface.depth[:] += CUT_BY_PIXELS * cut * fitted
     return surface
 
 

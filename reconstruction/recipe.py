@@ -168,7 +168,7 @@ class Meshing(Stage):
         "fused", "fused: Poisson, held to the depth of every view. poisson: screened Poisson of the cloud alone."
     )
     voxel_mm: float | None = _setting(None, "The spacing of the mesh's vertices.", ge=0.1, le=50)
-    smoothing: int = _setting(2, "Strength of the fused surface's edge-keeping smoothing.", ge=0, le=10)
+    smoothing: int = _setting(3, "Strength of the fused surface's edge-keeping smoothing.", ge=0, le=10)
     poisson_depth: int = _setting(9, "The octree depth of screened Poisson.", ge=4, le=10)
 
 

@@ -18,6 +18,11 @@ from reconstruction.recipe import Recipe
 from reconstruction.region import Region
 from reconstruction.setup import Setup
 
+LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 24)
+"""The offset keeps the noise in dark pixels from counting as print."""
+TEXTURE_WINDOW = 0.012
+"""Metres. A wider one covers other parts of a curved surface from view to view, and that moves the axis."""
+
 
 def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
     region = region_of(view.frame, setup, recipe)
@@ -41,7 +46,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         surface=surface,
         colors=colors,
         has_color=has_color,
-        texture=_texture(colors, kept & has_color, setup.pixel),
+        texture=_texture(colors, kept & has_color, surface.facing, setup.pixel),
         noise=setup.noise,
         angle=view.angle,
         table_from_camera=region.table_from_camera,
@@ -85,13 +90,12 @@ def _jump(setup: Setup, recipe: Recipe) -> float:
     return float(setup.pixel * np.tan(np.radians(recipe.flying_pixels.steepest_deg)) + 2 * setup.noise)
 
 
-def _texture(colors: np.ndarray, mask: np.ndarray, pixel: float) -> np.ndarray:
-    """Log colour less its local mean, since the light stays put while the object turns. NaN outside the mask."""
+def _texture(colors: np.ndarray, mask: np.ndarray, facing: np.ndarray, pixel: float) -> np.ndarray:
+    """Log colour less its local mean, since the light stays put while the object turns. NaN where it would mislead."""
     inside = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))  # edge pixels share the background's colour
-    logs = cv2.cvtColor(cv2.LUT(colors, np.log(np.arange(256, dtype=np.float32) + 24)), cv2.COLOR_RGB2RGBA)
+    logs = cv2.cvtColor(cv2.LUT(colors, LOGARITHMS), cv2.COLOR_RGB2RGBA)
     logs = cv2.copyTo(logs, inside)
-    side = round(0.02 / pixel) | 1
-    fine, wide = cv2.GaussianBlur(logs, (3, 3), 0), cv2.blur(logs, (side, side))
-    weights = [cv2.merge([cv2.extractChannel(image, 3)] * 4) for image in (fine, wide)]
-    texture = cv2.divide(fine, weights[0]) - cv2.divide(wide, weights[1])
-    return cv2.copyTo(texture, inside, np.full(texture.shape, np.nan, np.float32))
+    side = int(np.clip(TEXTURE_WINDOW / pixel, 5, 15)) | 1
+    sums = cv2.blur(logs, (side, side))
+    texture = logs - cv2.divide(sums, cv2.merge([cv2.extractChannel(sums, 3)] * 4))
+    return cv2.copyTo(texture, inside & (facing > 0.5), np.full(texture.shape, np.nan, np.float32))

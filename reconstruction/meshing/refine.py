@@ -60,6 +60,17 @@ def smoothed(mesh: Mesh, weights: np.ndarray, rounds: int, fixed: np.ndarray) ->
     return replace(mesh, vertices=vertices)
 
 
+def deblurred(mesh: Mesh, blur: float, measured: Measured, fixed: np.ndarray) -> Mesh:
+    """Undo the shrinking of curved parts. `blur` is the variance of the sensor's blur, in squared vertex spacings."""
+    even, blunt = np.ones(len(mesh.vertices), np.float32), mesh.vertices
+    for _ in range(3):  # together a blur of about one squared spacing
+        blunt = _neighbor_means(mesh.faces, blunt, even)
+    bulge = np.einsum("ij,ij->i", mesh.vertices - blunt, mesh.vertex_normals) * np.minimum(measured.weights, 1) * ~fixed
+    moves = _neighbor_means(mesh.faces, mesh.vertex_normals * (bulge * np.float32(blur))[:, None], even)
+    moves[fixed, 2] = 0
+    return replace(mesh, vertices=mesh.vertices + moves)
+
+
 def relaxed(mesh: Mesh, fixed: np.ndarray, rounds: int) -> Mesh:
     """Even out the slivers and steps that marching cubes leaves, with Taubin's steps, which do not shrink."""
     vertices, even = mesh.vertices, np.ones(len(mesh.vertices), np.float32)
@@ -72,8 +83,8 @@ def relaxed(mesh: Mesh, fixed: np.ndarray, rounds: int) -> Mesh:
 
 def _spread(faces: np.ndarray, moves: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Moves averaged over neighbours; they fade out where nothing was measured."""
-    weights = weights.astype(np.float32) + np.float32(0.1)
-    return _neighbor_means(faces, (moves * (1 - 0.1 / weights)[:, None]).astype(np.float32), weights)
+    weights = weights.astype(np.float32) + np.float32(0.03)
+    return _neighbor_means(faces, (moves * (1 - 0.03 / weights)[:, None]).astype(np.float32), weights)
 
 
 @kernel

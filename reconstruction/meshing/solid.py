@@ -7,14 +7,14 @@ import numpy as np
 
 from geometry.cloud import Cloud
 from geometry.errors import ScanError
-from geometry.grid import Grid
+from geometry.grid import Grid, blurred
 from geometry.kernels import kernel
 from geometry.mesh import Mesh
 from reconstruction.cutout import PosedView
 from reconstruction.merging import merged_cloud
 from reconstruction.meshing.fusion import BLOCK, fuse
 from reconstruction.meshing.poisson import insideness
-from reconstruction.meshing.refine import measure, moved_onto, relaxed, smoothed
+from reconstruction.meshing.refine import deblurred, measure, moved_onto, relaxed, smoothed
 from reconstruction.meshing.samples import Samples
 from reconstruction.recipe import Meshing, Recipe
 
@@ -22,6 +22,8 @@ FEWEST_NODES, MOST_NODES, NODE_LIMIT = 48, 150, 400
 """Along the object's longest side: the range when the data decide, and the limit on a recipe."""
 MOST_FUSED_VIEWS = 32
 """Of a scan. They settle the shape; all the views then refine it."""
+PIXEL_BLUR = 0.35
+"""The variance, in squared pixels, of a pixel's width and of interpolating between pixels."""
 GUESS = 0.4
 """The weight of Poisson's guess, beside 1 for a view that saw the surface."""
 
@@ -78,6 +80,7 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) ->
             measured = measure(mesh, views, band)
             mesh = moved_onto(mesh, measured, base)
         mesh = smoothed(mesh, measured.weights, settings.smoothing, base)
+        mesh = deblurred(mesh, min(0.5 + PIXEL_BLUR * (samples.pixel / spacing) ** 2, 1.5), measured, base)
     if on_table:
         np.maximum(mesh.vertices[:, 2], np.float32(0.01 * spacing) * ~base, out=mesh.vertices[:, 2])
     return Solid(mesh, (measured.weights > 0.2) & ~base, measured.errors, spacing, cloud)
@@ -93,7 +96,8 @@ def _fused_field(
     np.clip(guess, 0.15, 0.85, out=guess)
     sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
     sums /= weights + np.float32(GUESS)
-    return sums
+    # Where few views measured the surface, or they disagree, the neighbourhood decides.
+    return sums + (blurred(sums, 1) - sums) / (1 + weights * weights / 8)
 
 
 def _without_crumbs(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:

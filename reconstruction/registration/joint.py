@@ -16,6 +16,7 @@ from reconstruction.verdict import NOTHING_TURNS
 
 NEAR_GAPS = np.radians([0, 12, 25])
 ALL_GAPS = np.radians([0, 12, 28, 50])
+MOTOR_SCATTER = np.radians(0.35)
 FEW_SAMPLES = 200
 WOBBLING = np.array([*np.radians([0.3, 0.3, 1]), 0.001, 0.001, 0.001])
 WANDERING = np.array([*np.radians([1.5, 1.5, 1]), 0.02, 0.02, 0.004])
@@ -39,8 +40,10 @@ def register_jointly(cutouts: Sequence[Cutout], nominal: np.ndarray, setup: Setu
     revolution = _best(matcher, fits, ALL_GAPS)
     prior = guesses[fits.index(revolution)][1]
 
-    revolution = _polished(matcher, revolution, prior)
+    revolution = _polished(matcher, revolution, prior, steps=1)
     _check_turning(matcher, revolution)
+    prior = _as_firm_as_deserved(prior, revolution)
+    revolution = _polished(matcher, revolution, prior, steps=2)
     freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING), steps=2)
     if _disagreement(matcher, freed) < WORTH_FREEDOM * _disagreement(matcher, revolution):
         revolution = _polished(matcher, freed, replace(prior, shift=WOBBLING))
@@ -76,8 +79,14 @@ def _prior(angles: np.ndarray, setup: Setup, *, trusted: bool) -> Prior:
         angle=np.radians(0.5 if trusted else 45),
         step=max(step / 4, np.radians(0.5)),
         centre=0.003 if setup.axis_known else 0.01 if setup.is_disc else 0.1,
-        tilt=np.radians(0.2 if setup.has_plate else 45),
+        tilt=np.radians(0.03 if setup.has_plate else 45),
     )
+
+
+def _as_firm_as_deserved(prior: Prior, revolution: Revolution) -> Prior:
+    """A motor's steps are more even than the views can tell. The scatter that is left is mostly theirs."""
+    scatter = float(np.diff(revolution.angles - prior.angles).std())
+    return replace(prior, step=min(prior.step, 0.7 * scatter + 1e-4)) if scatter < MOTOR_SCATTER else prior
 
 
 def _scales(matcher: Matcher, looseness: float = 1) -> Scales:

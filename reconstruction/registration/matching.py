@@ -26,7 +26,7 @@ class Scales:
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """For each pair. The equations are for a twist (turn, move) of the first view in the second's camera."""
+    """For each pair. Shape and colour each give equations for a twist of the first view in the second's camera."""
 
     hessian: np.ndarray
     gradient: np.ndarray
@@ -78,17 +78,17 @@ class Matcher:
         self, pairs: np.ndarray, second_from_first: np.ndarray, scales: Scales, samples: int, *, solve: bool = False
     ) -> Agreement:
         """Compare pairs (n, 2) of views under transforms (n, 4, 4), at the first view's first `samples` samples."""
-        equations, totals = np.zeros((len(pairs), 7, 7)), np.zeros((len(pairs), TOTALS))
+        equations, totals = np.zeros((len(pairs), 2, 7, 7)), np.zeros((len(pairs), TOTALS))
         pairs, transforms = np.ascontiguousarray(pairs, np.int64), np.ascontiguousarray(second_from_first)
 
         def work(start: int, stop: int) -> None:
-            rows = np.empty((7, 4 * samples), np.float32)
+            rows = np.empty((2, 7, 3 * samples), np.float32)
             views = self._maps, self._layout, self._lenses, self._samples
             share = pairs[start:stop], transforms[start:stop], equations[start:stop], totals[start:stop]
             _compare(*views, *share, rows, scales.shape, scales.color, solve)
 
         in_shares(work, len(pairs))
-        return Agreement(equations[:, :6, :6], equations[:, :6, 6], totals)
+        return Agreement(equations[..., :6, :6], equations[..., :6, 6], totals)
 
 
 @kernel
@@ -121,8 +121,9 @@ def _compare(
     seen, across, down = np.empty(CHANNELS, np.float32), np.empty(CHANNELS, np.float32), np.empty(CHANNELS, np.float32)
     for pair in range(len(pairs)):
         first, second, transform, total = pairs[pair, 0], pairs[pair, 1], transforms[pair], totals[pair]
-        start, height, width, lens, count = layout[second, 0], layout[second, 1], layout[second, 2], lenses[second], 0
-        for index in range(rows.shape[1] // 4):
+        start, height, width, lens = layout[second, 0], layout[second, 1], layout[second, 2], lenses[second]
+        shapes = colors = 0
+        for index in range(rows.shape[2] // 3):
             sample = samples[first, index]
             if sample[TRUST] == 0:
                 break
@@ -155,8 +156,8 @@ def _compare(
             total[MATCHED] += 1
             total[SHAPE_COST] += 1 - near
             if solve:
-                _row(rows, count, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
-                count += 1
+                _row(rows[0], shapes, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
+                shapes += 1
             difference = 0.0
             for channel in range(TEXTURE, TEXTURE + 3):
                 difference += (seen[channel] - sample[channel]) ** 2 / 3
@@ -168,14 +169,21 @@ def _compare(
             for channel in range(TEXTURE, TEXTURE + 3 * solve):
                 gx, gy = across[channel] * lens[0] / z, down[channel] * lens[1] / z
                 weight = np.sqrt(trust * near / 3) * alike / color_scale
-                _row(rows, count, x, y, z, gx, gy, -(gx * x + gy * y) / z, seen[channel] - sample[channel], weight)
-                count += 1
-        for one in range(7 * solve):
-            for other in range(one + 1):
-                product = np.float32(0)
-                for index in range(count):
-                    product += rows[one, index] * rows[other, index]
-                equations[pair, one, other] = equations[pair, other, one] = product
+                _row(rows[1], colors, x, y, z, gx, gy, -(gx * x + gy * y) / z, seen[channel] - sample[channel], weight)
+                colors += 1
+        if solve:
+            _square(rows[0], shapes, equations[pair, 0])
+            _square(rows[1], colors, equations[pair, 1])
+
+
+@kernel
+def _square(rows: np.ndarray, count: int, products: np.ndarray) -> None:
+    for one in range(7):
+        for other in range(one + 1):
+            product = np.float32(0)
+            for index in range(count):
+                product += rows[one, index] * rows[other, index]
+            products[one, other] = products[other, one] = product
 
 
 @kernel

@@ -13,6 +13,9 @@ INDEPENDENT_SAMPLES = 200
 AXIS = [0, 1, 3, 4]
 """The parts of a twist (turn, move) that change the axis."""
 TURN = 2
+SHARED = len(AXIS) + 2
+COLOR_OFFSET = 0.001
+"""Colour is a little off depth and partly lighting, so it turns about a centre of its own. The model is depth's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +80,21 @@ def solve(
 def _stepped(
     revolution: Revolution, prior: Prior, pairs: np.ndarray, agreement: Agreement, weight: float
 ) -> Revolution:
-    """The unknowns are the axis's four, then for each view its angle alone or its whole twist."""
+    """The unknowns are the axis's four, the colour's two, then for each view its angle alone or its whole twist."""
     views, parts = len(revolution.angles), [TURN] if prior.shift is None else list(range(6))
-    own = len(AXIS) + np.arange(views * len(parts)).reshape(views, -1)
-    size = own.size + len(AXIS)
+    own = SHARED + np.arange(views * len(parts)).reshape(views, -1)
+    size = SHARED + own.size
 
     about_pivot = _adjoint(rigid(translation=revolution.pivot))[:, parts]
     camera_from_table = inverse(revolution.table_from_camera)[pairs[:, 1]]
     turned = turn_about_z(revolution.angles[pairs[:, 1]] - revolution.angles[pairs[:, 0]])
     of_first, of_second = _adjoint(camera_from_table @ turned), -_adjoint(camera_from_table)
-    jacobian = np.concatenate([(of_first + of_second)[..., AXIS], of_first @ about_pivot, of_second @ about_pivot], -1)
-    columns = np.hstack([np.tile(np.arange(len(AXIS)), (len(pairs), 1)), own[pairs[:, 0]], own[pairs[:, 1]]])
-    blocks, slopes = jacobian.mT @ agreement.hessian @ jacobian, jacobian.mT @ agreement.gradient[..., None]
+    of_shared = (of_first + of_second)[..., AXIS + AXIS[2:]]
+    jacobian = np.concatenate([of_shared, of_first @ about_pivot, of_second @ about_pivot], -1)[:, None].repeat(2, 1)
+    jacobian[:, 0, :, len(AXIS) : SHARED] = 0
+    columns = np.hstack([np.tile(np.arange(SHARED), (len(pairs), 1)), own[pairs[:, 0]], own[pairs[:, 1]]])
+    blocks = (jacobian.mT @ agreement.hessian @ jacobian).sum(1)
+    slopes = (jacobian.mT @ agreement.gradient[..., None]).sum(1)
     cells = columns[:, :, None] * size + columns[:, None, :]
     hessian: np.ndarray = np.bincount(cells.ravel(), weight * blocks.ravel(), size * size).reshape(size, size)
     gradient = np.bincount(columns.ravel(), weight * slopes.ravel(), size)
@@ -100,6 +106,7 @@ def _stepped(
     axis = revolution.axis
     hold(np.arange(2), np.array([axis[2, 1], -axis[2, 0]]), prior.tilt)
     hold(np.arange(2, 4), axis[:2, 3], prior.centre)
+    hold(np.arange(4, SHARED), np.zeros(2), COLOR_OFFSET)
     turns, behind = own[:, parts.index(TURN)], prior.angles - revolution.angles  # a view's turn undoes the table's
     hold(turns, behind, prior.angle)
     for these, those in ((turns, np.roll(turns, 1)), (np.roll(turns, 1), turns)):
