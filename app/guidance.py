@@ -51,7 +51,7 @@ class Guide:
             self._say(chore.value)
             if hands:
                 return hands.do(chore)
-            if chore in (Chore.FETCH_BOARD, Chore.SHOW_BOARD):
+            if chore is Chore.FETCH_BOARD:
                 self._say(f"The board to print is in {BOARD_FILES}.")
             return self._await_enter()
 

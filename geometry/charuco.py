@@ -82,8 +82,7 @@ def find_board(image: np.ndarray) -> Corners | None:
     enlarged = cv2.resize(gray, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     outlines, ids, _ = cv2.aruco.ArucoDetector(_layout().getDictionary()).detectMarkers(enlarged)
     printed = np.array(_layout().getObjPoints())[..., :2] / SQUARE
-    ours = np.flatnonzero(ids < len(printed)) if ids is not None else []
-    if len(ours) < 3:
+    if ids is None or len(ours := np.flatnonzero(ids < len(printed))) < 3:
         return None
     pixels = (np.reshape(outlines, (-1, 4, 2))[ours] + 0.5) / zoom - 0.5
     on_board = printed[ids.ravel()[ours]]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands.options import RigFolder
+from app.commands.options import RigFolder, Virtual
 from app.console import AsJson, print_json, tell
 from geometry.errors import DeviceError, InputError, ScanError
 
@@ -37,7 +37,7 @@ def calibrate(
     preset: Annotated[str | None, typer.Option(metavar="paper", help="Use a preset's sensors and places.")] = None,
     new: Annotated[bool, typer.Option("--new", help="Start afresh, without the saved rig.")] = False,
     warm_up: Annotated[float, typer.Option(metavar="MINUTES", min=0, max=240, help="Run the sensors first.")] = 0,
-    virtual: Annotated[bool, typer.Option("--virtual", help="Use the virtual rig, which needs no hardware.")] = False,
+    virtual: Virtual = False,
     rig_folder: RigFolder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -101,14 +101,14 @@ def _clicks(centres: list[str]) -> dict[int, tuple[float, float]]:
 
 
 def _virtual_rig(folder: Path, new: bool) -> "Rig":
+    from app.jobs.virtual import check_virtual
     from capture.rig import Rig
     from capture.virtual.rig import VirtualRig
     from dataset.rig_store import has_rig, load_rig
 
     if new or not has_rig(folder):
         return Rig.of(VirtualRig())
-    if not (saved := load_rig(folder)).is_virtual:
-        raise InputError(f"{folder} holds a real rig's calibration: give the virtual rig another folder with --rig.")
+    check_virtual(saved := load_rig(folder), folder, wanted=True)
     return saved
 
 

@@ -8,14 +8,14 @@ from capture.calibration.alignment import color_misalignment
 from capture.calibration.board_view import BoardView
 from capture.calibration.guide import CHECK_POSE
 from capture.calibration.holding import PATIENCE, MirroredError, Watch, await_pose, unwatched
-from capture.calibration.operator import Chore, Operator
+from capture.calibration.operator import Operator
 from capture.calibration.overlay import draw_alignment
 from capture.rig import OpenRig
 from capture.sensors.sensor import SensorInfo
 from geometry.charuco import BOARD, Board
 from geometry.frame import Frame
 
-WORST_DEPTH, WORST_ALIGNMENT = 0.005, 0.003
+WORST_DEPTH, WORST_ALIGNMENT = 0.005, 0.004
 WRONG_UNIT = 0.15
 """A larger share of error is not a sensor's bias."""
 RECALIBRATE = "run `turnscan calibrate --board`"
@@ -41,13 +41,6 @@ class SensorCheck:
     @property
     def passed(self) -> bool:
         return all(verdict.passed for verdict in self.verdicts)
-
-
-def check_hardware(
-    opened: OpenRig, operator: Operator, board: Board = BOARD, watch: Watch = unwatched
-) -> list[SensorCheck]:
-    operator.do(Chore.SHOW_BOARD)
-    return [check_sensor(opened, number, operator, board, watch) for number in range(len(opened.sensors))]
 
 
 def check_sensor(

@@ -15,6 +15,7 @@ REACH, GROWTH = 20, 3
 EDGE_POINTS = 300
 CLEAR_EDGE = 1.4
 """How much better than a typical slide the best one must fit."""
+AS_GOOD = 0.95
 
 
 def depth_outline(frame: Frame, view: BoardView) -> np.ndarray:
@@ -56,4 +57,5 @@ def color_misalignment(frame: Frame, view: BoardView, board: Board) -> float | N
     fits = np.max([edges[each[..., 1], each[..., 0]].mean(1) for each in tried], axis=0)
     if fits.max() <= CLEAR_EDGE * np.median(fits):
         return None
-    return STEP * float(np.linalg.norm(slides[fits.argmax()]))
+    # An edge that shows on one side only cannot tell a slide from growth, so the shortest good slide counts.
+    return STEP * float(np.linalg.norm(slides[fits > AS_GOOD * fits.max(), 0], axis=1).min())

@@ -80,5 +80,5 @@ def _square_readings(frame: Frame, board: Board, depth_from_board: np.ndarray) -
     counts = np.bincount(square)
     filled = counts >= 4
     # On a plane it is inverse depth that varies in step with the pixels.
-    u, v, nearness = (np.bincount(square, each)[filled] / counts[filled] for each in (u, v, 1 / depth[usable]))
-    return np.column_stack([u + box.left, v + box.top]), 1 / nearness
+    across, down, nearness = (np.bincount(square, each)[filled] / counts[filled] for each in (u, v, 1 / depth[usable]))
+    return np.column_stack([across + box.left, down + box.top]), 1 / nearness

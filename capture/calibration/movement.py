@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from geometry.frame import Frame
-from geometry.planes import Plane, fit_plane, flatness
+from geometry.planes import flatness
 from geometry.table import Table
 from geometry.transforms import inverse, transform_points
 
@@ -14,6 +14,8 @@ LARGEST_MOVE = 0.002
 """Registration mends a smaller error of the axis, and the empty frame still fits."""
 WARMING = 0.004
 """How far depth may drift with temperature before it counts as a move."""
+THIN = 0.015
+"""A plate that comes nearer by more than this also grows in the picture, which an object on it does not."""
 WOBBLE = 0.005
 """How far the rim of a plate that sits off its axis may wander as it turns."""
 SECTORS = 180
@@ -24,14 +26,14 @@ RIM_STEP, RIM_WIDTH, RIM_REACH = 0.0005, 12, 24
 def movement(table: Table, empty: Frame, frame: Frame) -> float:
     """How far the table seems to have moved between two frames; infinite if it is nowhere near.
 
-    Colour, which is finer, tells a slide across the picture, and depth a step back from the plate.
+    Colour, which is finer, tells a slide across the picture, and depth a step along the line of sight.
     """
     slide = _rim_slide(table, empty, frame)
     if slide is None:
         slide = _background_slide(table, empty, frame)
     elif LARGEST_MOVE < slide < WOBBLE and _background_slide(table, empty, frame) < LARGEST_MOVE / 4:
         slide = 0.0
-    return max(_plate_drop(table, empty, frame), slide)
+    return max(_plate_step(table, empty, frame), slide)
 
 
 def _circles(table: Table, radii: np.ndarray) -> np.ndarray:
@@ -49,23 +51,21 @@ def _sampled(image: np.ndarray, pixels: np.ndarray, interpolation: int) -> np.nd
     return cv2.remap(image, np.nan_to_num(pixels, nan=-1).astype(np.float32), None, interpolation)
 
 
-def _plate_drop(table: Table, empty: Frame, frame: Frame) -> float:
-    """How far the plate sank. What lies higher may be a flat object, but no object lets a sensor see through it."""
+def _plate_step(table: Table, empty: Frame, frame: Frame) -> float:
+    """How much nearer or farther the plate is. An object only hides it, so its farthest readings are its own."""
     assert table.radius
-    camera = frame.calibration.depth
-    pixels = camera.project(_circles(table, table.radius * np.linspace(0.3, 0.9, 12))).round()
+    points = _circles(table, table.radius * np.linspace(0.3, 0.9, 12))
+    pixels = frame.calibration.depth.project(points).round()
     before, now = (_sampled(each.depth, pixels, cv2.INTER_NEAREST) for each in (empty, frame))
-    read = (before > 0) & (now > 0)
-    rays, before, now = camera.directions(pixels[read]), before[read], now[read]
-    if len(rays) < SECTORS:
+    read = (np.abs(before - points[..., 2]) < 3 * flatness(before)) & (now > 0)
+    if read.sum() < SECTORS:
         return 0.0
-    plane = fit_plane(rays, before, Plane.of(table.table_from_camera))
-    heights, tolerance = plane.heights(rays, now), flatness(now)
-    if (heights < -3 * tolerance - WARMING).mean() > 0.1:
-        return math.inf
-    bare = heights < np.quantile(heights, 0.1) + 1.5 * tolerance
-    drop = -float(np.median(heights[bare]))
-    return drop if drop > WARMING else 0.0
+    steps = now - before
+    bare = read & (steps > np.quantile(steps[read], 0.9) - 2 * flatness(before))
+    step = float(np.median(steps[bare]))
+    if step < 0 and (step < -THIN or bare[:, -1].mean() < 0.5):  # an object that covers the plate
+        return 0.0
+    return abs(step) if abs(step) > WARMING else 0.0
 
 
 def _rim_slide(table: Table, empty: Frame, frame: Frame) -> float | None:
@@ -107,15 +107,28 @@ def _hidden(points: np.ndarray, empty: Frame, frame: Frame) -> np.ndarray:
 
 
 def _background_slide(table: Table, empty: Frame, frame: Frame) -> float:
-    """How far the picture slid as a whole, as a length at the table."""
+    """How far the picture slid around the table, as a length at the table."""
     before, now = (cv2.equalizeHist(cv2.cvtColor(each.color, cv2.COLOR_RGB2GRAY)) for each in (empty, frame))
-    corners = cv2.goodFeaturesToTrack(before, 400, 0.02, len(before) / 40)
-    if corners is None:
-        return 0.0
-    there, followed, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None, maxLevel=4)
-    back = cv2.calcOpticalFlowPyrLK(now, before, there, None, maxLevel=4)[0]
-    sure = (followed.ravel() > 0) & (np.linalg.norm(back - corners, axis=-1).ravel() < 0.5)
-    if sure.sum() < len(corners) / 10:
-        return math.inf
-    pixels = np.median(np.linalg.norm(there - corners, axis=-1).ravel()[sure])
-    return float(pixels * inverse(table.table_from_camera)[2, 3] / frame.calibration.color.fx)
+    corners = cv2.goodFeaturesToTrack(before, 400, 0.02, len(before) / 40, mask=_around_table(table, frame))
+    if corners is not None:
+        there, followed, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None, maxLevel=4)
+        back = cv2.calcOpticalFlowPyrLK(now, before, there, None, maxLevel=4)[0]
+        sure = (followed.ravel() > 0) & (np.linalg.norm(back - corners, axis=-1).ravel() < 0.5)
+        if sure.mean() > 0.1:
+            pixels = np.linalg.norm(np.median((there - corners)[sure], axis=0))  # chance matches go all ways
+            return float(pixels * inverse(table.table_from_camera)[2, 3] / frame.calibration.color.fx)
+    # Nothing to follow: either the background is plain, or it is another one.
+    read = (empty.depth > 0) & (frame.depth > 0)
+    changed = read & (np.abs(frame.depth - empty.depth) > 3 * flatness(empty.depth))
+    return math.inf if changed.sum() > read.sum() / 2 else 0.0
+
+
+def _around_table(table: Table, frame: Frame) -> np.ndarray:
+    """A mask of the colour image without the plate, whose marks turn, and without all that is above it."""
+    assert table.radius
+    calibration = frame.calibration
+    rim = transform_points(calibration.color_from_depth, _circles(table, np.array([1.5 * table.radius]))[:, 0])
+    box = calibration.color.box_around(rim)
+    mask = np.ones(calibration.color.shape, np.uint8)
+    mask[: box.bottom, box.left : box.right] = 0
+    return mask

@@ -12,7 +12,6 @@ class Chore(Enum):
     """Something to do before calibration can go on."""
 
     FETCH_BOARD = "Point every sensor at a metre of open space, and pick up the printed board."
-    SHOW_BOARD = "Pick up the printed board, and stand before the sensors."
     MOUNT_SENSORS = "Put the board away, and fix every sensor where it will stay, aimed at the table."
     CLEAR_TABLE = "Take everything off the table."
     PLACE_OBJECT = "Stand a matt object, about the size of a mug, a little off the table's centre."

@@ -38,7 +38,7 @@ class Refinement:
 def refine(views: Sequence[BoardView], stated: Calibration, board: Board, progress: Progress = silent) -> Refinement:
     """Try ever more parts of the device's calibration, and keep the fewest that do as well as any."""
     check_variety(views, board)
-    candidates = _candidates(views, stated)
+    candidates = _candidates(stated)
     parts, before = candidates[0], _held_out(views, stated, board, candidates[0])
     after = before
     for done, candidate in enumerate(candidates[1:], 1):
@@ -52,13 +52,10 @@ def refine(views: Sequence[BoardView], stated: Calibration, board: Board, progre
     return Refinement(change.applied(stated) if parts else stated, parts, scale, offset + 0.0, before, after)
 
 
-def _candidates(views: Sequence[BoardView], stated: Calibration) -> list[tuple[Part, ...]]:
-    if stated.registered:
-        return [(), (Part.DEPTH,), (Part.DEPTH, Part.COLOR_LENS)]
-    order = [Part.DEPTH, Part.COLOR_FROM_DEPTH, Part.COLOR_LENS]
-    if sum(view.infrared is not None for view in views) > len(views) / 2:
-        order.append(Part.DEPTH_LENS)
-    return [tuple(order[:count]) for count in range(len(order) + 1)]
+def _candidates(stated: Calibration) -> list[tuple[Part, ...]]:
+    """Ever more parts, starting with none. A registered sensor has one lens, and no transform between cameras."""
+    order = (Part.DEPTH, Part.COLOR_LENS) if stated.registered else tuple(Part)
+    return [order[:count] for count in range(len(order) + 1)]
 
 
 def _held_out(views: Sequence[BoardView], stated: Calibration, board: Board, parts: tuple[Part, ...]) -> Misses:
