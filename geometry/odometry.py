@@ -29,7 +29,7 @@ class Odometer:
     """The scene's frame is that of the first depth camera tracked. A lost sensor is found again near any keyframe."""
 
     def __init__(self) -> None:
-        self._keyframes: list[Keyframe] = []
+        self.keyframes: list[Keyframe] = []
         self._pose, self._motion = np.eye(4), np.eye(4)
         self._frames_lost = 0
 
@@ -45,18 +45,18 @@ class Odometer:
                 pose = keyframe.scene_from_camera @ found.target_from_source
                 self._motion = np.eye(4) if self._frames_lost else inverse(self._pose) @ pose
                 self._pose, self._frames_lost = pose, 0
-                nearest = min((each.apart(pose) for each in self._keyframes), default=np.inf)
+                nearest = min((each.apart(pose) for each in self.keyframes), default=np.inf)
                 if nearest > KEYFRAME_SPACING or found.overlap < KEYFRAME_OVERLAP:
-                    self._keyframes = [*self._keyframes[1 - MOST_KEYFRAMES :], Keyframe(pyramid, pose)]
+                    self.keyframes = [*self.keyframes[1 - MOST_KEYFRAMES :], Keyframe(pyramid, pose)]
                 return pose.copy()
         self._frames_lost += 1
         return None
 
     def _attempts(self, pyramid: Pyramid) -> list[tuple[Keyframe, np.ndarray]]:
         """Keyframes to try, each with a guess of the pose. While the sensor is lost, all of them get a turn."""
-        if not self._keyframes:
+        if not self.keyframes:
             return [(Keyframe(pyramid, self._pose), self._pose)]
         guesses = [self._pose] if self._frames_lost else [self._pose @ self._motion, self._pose]
-        attempts = [(min(self._keyframes, key=lambda each: each.apart(guess)), guess) for guess in guesses]
-        other = self._keyframes[-1 - self._frames_lost % len(self._keyframes)]
+        attempts = [(min(self.keyframes, key=lambda each: each.apart(guess)), guess) for guess in guesses]
+        other = self.keyframes[-1 - self._frames_lost % len(self.keyframes)]
         return [*attempts, (other, other.scene_from_camera)]

@@ -1,8 +1,10 @@
-"""Meshes as loose triangles: cutting them smaller, and joining them again."""
+"""Changing how finely a mesh is divided: into smaller triangles, fewer of them, or points."""
 
 import numpy as np
 
+from geometry.cloud import Cloud, cube_numbers
 from geometry.mesh import Mesh
+from geometry.transforms import unit
 
 
 def subdivided(corners: np.ndarray, longest: float) -> np.ndarray:
@@ -25,3 +27,25 @@ def welded(corners: np.ndarray, colors: np.ndarray | None = None) -> Mesh:
     _, first, faces = np.unique(points.view("V12").ravel(), return_index=True, return_inverse=True)
     kept_colors = None if colors is None else np.rint(colors.reshape(-1, 3)[first]).astype(np.uint8)
     return Mesh(points[first], faces.reshape(-1, 3).astype(np.int32), kept_colors)
+
+
+def clustered(mesh: Mesh, size: float) -> Mesh:
+    """A lighter mesh, whose vertices are the means of those in each cube of a grid."""
+    _, cube, counts = np.unique(cube_numbers(mesh.vertices, size), return_inverse=True, return_counts=True)
+
+    def means(values: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(cube, column) / counts for column in values.T])
+
+    faces = cube[mesh.faces].astype(np.int32)
+    colors = None if mesh.colors is None else np.rint(means(mesh.colors)).astype(np.uint8)
+    return Mesh(means(mesh.vertices).astype(np.float32), faces[(faces != faces[:, [1, 2, 0]]).all(1)], colors)
+
+
+def surface_cloud(mesh: Mesh, spacing: float) -> Cloud:
+    """Points about `spacing` apart all over a mesh; grey if it has no colours."""
+    random, areas = np.random.default_rng(0), np.cumsum(mesh.face_areas, dtype=float)
+    count = int(np.clip(12 * areas[-1] / spacing**2, 1000, 400_000))
+    chosen = np.searchsorted(areas, (np.arange(count) + 0.5) * areas[-1] / count)
+    corners, shares = mesh.faces[chosen], random.dirichlet((1, 1, 1), count).astype(np.float32)[:, None]
+    colors = np.full((count, 3), 128) if mesh.colors is None else (shares @ mesh.colors[corners])[:, 0]
+    return Cloud((shares @ mesh.vertices[corners])[:, 0], colors, unit(mesh.face_vectors[chosen])).thinned(spacing)

@@ -1,0 +1,83 @@
+"""Random arrangements of objects that rest on the plate, close together but not touching."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from capture.virtual.body import Body, VirtualObject
+from capture.virtual.objects import OBJECT_NAMES, built_in
+from capture.virtual.rig import VirtualRig
+from capture.virtual.settings import RigSettings, TableSettings
+from geometry.errors import InputError
+from geometry.mesh import Mesh
+from geometry.resting import resting_poses
+from geometry.subdivision import subdivided, welded
+from geometry.transforms import rigid, transform_points, turn_about_z
+
+WIDE_PLATE = RigSettings(table=TableSettings(radius=0.3))
+"""A rig with room for about eight objects."""
+UPRIGHT = 0.5
+"""The share of objects that stand as they were made; the others lie on any side on which they can."""
+GAP = 0.002
+TRIES = 400
+FINE_EDGE = 0.0025
+
+
+def cluttered_rig(
+    seed: int, things: int | Sequence[str | VirtualObject] = 6, settings: RigSettings = WIDE_PLATE
+) -> VirtualRig:
+    """A rig with these things on its plate, or so many different built-in objects. Its sensors know their poses."""
+    random = np.random.default_rng(seed)
+    if isinstance(things, int):
+        things = random.choice(OBJECT_NAMES, things, replace=things > len(OBJECT_NAMES)).tolist()
+    objects = [built_in(thing) if isinstance(thing, str) else thing for thing in things]
+    rig = VirtualRig(replace(settings, seed=seed))
+    rig.put(*arranged(objects, settings.table.radius, random))
+    return rig
+
+
+def model_mesh(thing: VirtualObject) -> Mesh:
+    """The true surface, divided as finely as a scan of it would be, so that its vertex colours hold the print."""
+    mesh = welded(subdivided(thing.shape.vertices[thing.shape.faces], FINE_EDGE))
+    return replace(mesh, colors=thing.color_at(mesh.vertices))
+
+
+def arranged(objects: Sequence[VirtualObject], radius: float, random: np.random.Generator) -> list[Body]:
+    """The objects in order, each as near to the middle of a disc as a random try finds room."""
+    bodies: dict[int, Body] = {}
+    taken: list[np.ndarray] = []
+    for index, thing in sorted(enumerate(objects), key=lambda each: -each[1].shape.size.max()):  # large ones first
+        ways = _ways_to_rest(thing)
+        resting = np.eye(4) if random.random() < UPRIGHT else ways[random.integers(len(ways))]
+        outline = cv2.convexHull(transform_points(resting, thing.shape.vertices)[:, :2].astype(np.float32))[:, 0]
+        outline = np.column_stack([outline * (1 + GAP / np.linalg.norm(outline, axis=1)[:, None]), 0 * outline[:, 0]])
+        for reach in np.linspace(0.4 * radius, radius, TRIES):
+            around, turn = turn_about_z(random.uniform(0, 2 * np.pi, 2))
+            place = around @ rigid(translation=(reach * np.sqrt(random.random()), 0, 0)) @ turn
+            footprint = np.ascontiguousarray(1000 * transform_points(place, outline)[:, :2], np.float32)
+            on_plate = np.linalg.norm(footprint, axis=1).max() < 1000 * radius
+            if on_plate and not any(cv2.intersectConvexConvex(footprint, other)[0] > 0 for other in taken):
+                bodies[index] = Body(thing, place @ resting)
+                taken.append(footprint)
+                break
+        else:
+            raise InputError(f"The plate has no room left for the {thing.name}: use fewer objects or a wider plate.")
+    return [bodies[index] for index in range(len(objects))]
+
+
+@lru_cache(maxsize=32)
+def _ways_to_rest(thing: VirtualObject) -> np.ndarray:
+    """Those poses in which it is no more than twice as high as it is wide, and so would not topple."""
+    mesh = thing.shape
+    corners = mesh.vertices[mesh.faces].astype(float)
+    centre = np.average(corners.sum(1) / 4, axis=0, weights=(corners[:, 0] * mesh.face_vectors).sum(1))
+    poses = resting_poses(mesh.vertices, centre)
+    sizes = [np.ptp(transform_points(pose, mesh.vertices), axis=0) for pose in poses]
+    return poses[[z < 2 * _narrowest(pose, mesh.vertices) for pose, (_, _, z) in zip(poses, sizes, strict=True)]]
+
+
+def _narrowest(pose: np.ndarray, vertices: np.ndarray) -> float:
+    return min(cv2.minAreaRect(transform_points(pose, vertices)[:, :2].astype(np.float32))[1])

@@ -1,0 +1,129 @@
+"""From one click on an object to its pose, and the runners-up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.icp import icp, shades
+from geometry.pose_search import STEPS, part, settled, some, vote
+from geometry.transforms import inverse
+from labeling.poses.flat import lying_poses
+from labeling.poses.model import PoseModel
+from labeling.poses.observation import Ground, Observation, tolerance
+from labeling.poses.refine import refine
+from labeling.poses.score import Candidate, assess, rough_evidence
+
+REFERENCES = 70
+ROUGH, LIKELY, TWINS, FINALISTS = 250, 14, 12, 5
+"""How many poses are settled on the depth, how many of them and of their look-alikes are drawn, and refined."""
+ON_MODEL = 0.08
+"""Of the diameter: how far from the posed model the clicked point may be."""
+TIE, CLEAR_WIN = 0.98, 0.88
+"""A rival's evidence as a share of a pose's: at the first the pose keeps half of its score, at the second all."""
+TELLING, OUTVOTED, FEWEST_VOTES = 0.35, 3, 20
+"""A point that one pose explains this much better votes for it; a win takes so many times the votes, and more."""
+
+
+def find_pose(model: PoseModel, seen: Observation, click: tuple[float, float]) -> list[Candidate]:
+    """Different poses of the model that cover a colour pixel, best first; none if nothing there is like it."""
+    point = None if len(model.flat_poses) else seen.point_at(click, among=~seen.background(model.diameter))
+    point = seen.point_at(click) if point is None else point
+    return [] if point is None else poses_at(model, seen, point)
+
+
+def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Candidate]:
+    """`find_pose` for a measured point in the camera's frame."""
+    cloud = seen.cloud_around(point, model.diameter, model.diameter)
+    ground = seen.ground_under(point, model.diameter)
+    poses = _covering(model, _voted(model, cloud, point), point)
+    poses = _likeliest(model, seen, poses, ground, LIKELY)
+    if ground and len(model.flat_poses):
+        poses = np.concatenate([poses, lying_poses(model, seen, ground.plane, point)])
+    drawn = _ranked(model, seen, poses)
+    twins = _ranked(model, seen, _covering(model, _twins(model, seen, cloud, ground, drawn[:2]), point))
+    finalists = _different(model, sorted(drawn + twins, key=lambda each: -each.fit.evidence))[:FINALISTS]
+    poses = np.reshape([refine(model, seen, each.camera_from_model, reach=0.04) for each in finalists], (-1, 4, 4))
+    return _doubted(model, cloud, _different(model, _ranked(model, seen, _covering(model, poses, point))))
+
+
+def _voted(model: PoseModel, cloud: Cloud, point: np.ndarray) -> np.ndarray:
+    """Poses for which the points nearest to the click vote, settled on the depth."""
+    if not len(cloud.points):
+        return np.empty((0, 4, 4))
+    thin = cloud.thinned(model.diameter / STEPS)
+    by_distance = np.argsort(np.linalg.norm(thin.points - point, axis=1))
+    near = np.append(by_distance[: REFERENCES // 2], by_distance[REFERENCES // 2 : 2 * REFERENCES : 3])
+    poses = vote(model.shape, thin, part(thin, near))
+    fitted = some(part(thin, by_distance[:900]), 450)
+    return settled(model.shape, fitted, poses[model.shape.distinct(poses, ROUGH)])
+
+
+def _covering(model: PoseModel, poses: np.ndarray, point: np.ndarray) -> np.ndarray:
+    local, probes = inverse(poses)[:, :3] @ (*point, 1), model.shape.voters.points
+    squared = (local**2).sum(1)[:, None] - 2 * local @ probes.T + (probes**2).sum(1)
+    return poses[squared.min(1) < (ON_MODEL * model.diameter + tolerance(point[2], 0)) ** 2]
+
+
+def _likeliest(
+    model: PoseModel, seen: Observation, poses: np.ndarray, ground: Ground | None, most: int, by_color: bool = False
+) -> np.ndarray:
+    poses = poses[np.argsort(-rough_evidence(model, seen, poses, ground, by_color), kind="stable")]
+    return poses[model.shape.distinct(poses, most)]
+
+
+def _twins(
+    model: PoseModel, seen: Observation, cloud: Cloud, ground: Ground | None, best: list[Candidate]
+) -> np.ndarray:
+    """The best poses turned in every way that the shape hides, for colour or a small detail to choose among."""
+    if not best or not len(cloud.points):
+        return np.empty((0, 4, 4))
+    starts = np.array([each.camera_from_model for each in best])
+    poses = (starts[:, None] @ model.look_alikes).reshape(-1, 4, 4)
+    gaps, _ = model.shape.target.gaps(cloud := some(cloud, 6000), inverse(starts))
+    near = some(part(cloud, gaps.min(0) < 0.05 * model.diameter), 400)
+    poses = _likeliest(model, seen, poses, ground, 3 * TWINS, by_color=True)
+    reaches = list(np.geomspace(0.05, 0.03, 8) * model.diameter)
+    poses = inverse(icp(near, model.shape.target, inverse(poses), reaches, by_color=model.colored))
+    return _likeliest(model, seen, poses, ground, TWINS, by_color=True)
+
+
+def _ranked(model: PoseModel, seen: Observation, poses: np.ndarray) -> list[Candidate]:
+    fits = [assess(model, seen, pose) for pose in poses]
+    candidates = [Candidate(pose, fit, fit.score) for pose, fit in zip(poses, fits, strict=True) if fit.evidence]
+    return sorted(candidates, key=lambda each: -each.fit.evidence)
+
+
+def _different(model: PoseModel, candidates: list[Candidate]) -> list[Candidate]:
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        if len(kept) < FINALISTS and not any(
+            model.equivalent(candidate.camera_from_model, each.camera_from_model) for each in kept
+        ):
+            kept.append(candidate)
+    return kept
+
+
+def _doubted(model: PoseModel, cloud: Cloud, candidates: list[Candidate]) -> list[Candidate]:
+    """Lower each score by how near its best rival comes. A pose that loses where the two differ is no rival."""
+    poses = np.reshape([each.camera_from_model for each in candidates], (-1, 4, 4))
+    explained, doubted = _explained(model, some(cloud, 10_000), poses), []
+    for number, candidate in enumerate(candidates):
+        lead = explained[number] - explained
+        beaten = (lead > TELLING).sum(1) > OUTVOTED * (lead < -TELLING).sum(1) + FEWEST_VOTES
+        beaten[:number], beaten[number] = False, True
+        rival = max((each.fit.evidence for each, lost in zip(candidates, beaten, strict=True) if not lost), default=0)
+        kept = np.interp(rival / candidate.fit.evidence, (CLEAR_WIN, TIE, 1, 2), (1, 0.5, 0.5, 0))
+        doubted.append(replace(candidate, score=candidate.score * float(kept)))
+    return doubted
+
+
+def _explained(model: PoseModel, cloud: Cloud, poses: np.ndarray) -> np.ndarray:
+    """How well, from 0 to 1, each pose explains each point (k, n) by its place and its colour."""
+    gaps, nearest = model.shape.target.gaps(cloud, inverse(poses))
+    on_model = np.exp(-((gaps / (2 * tolerance(cloud.points[:, 2].max(initial=0), model.diameter))) ** 2))
+    for row, points in zip(on_model, nearest, strict=True):
+        if model.colored and (row > 0.5).any():
+            difference = shades(cloud.colors) - shades(model.shape.target.cloud.colors[points])
+            row /= 1 + ((difference - np.median(difference[row > 0.5], axis=0)) ** 2).sum(1) / 2
+    return on_model

@@ -1,0 +1,71 @@
+"""Finding a thing too flat to show in depth, such as a knife, by its outline on the table."""
+
+import cv2
+import numpy as np
+
+from geometry.planes import Plane
+from geometry.transforms import inverse, rigid, transform_points, turn_about_z
+from labeling.poses.model import PoseModel
+from labeling.poses.observation import Observation
+from labeling.poses.outline import FAINTEST, rim
+
+CELLS = 100
+"""Across the model, in the picture of the table from above."""
+TURNS = 120
+KEPT = 5
+"""Poses for each side on which the model can lie."""
+
+
+def lying_poses(model: PoseModel, seen: Observation, table: Plane, point: np.ndarray) -> np.ndarray:
+    """Rough poses camera_from_model (k, 4, 4) that lie on the table and cover a point."""
+    cell, camera_from_table = model.diameter / CELLS, inverse(table.frame_at(point))
+    edges, poses = _edges_from_above(seen, camera_from_table, cell), []
+    for table_from_model in model.flat_poses:
+        inside, outline, directions = _footprint(model, table_from_model, cell)
+        turns = np.arange(TURNS) * 2 * np.pi / TURNS
+        matches = np.array([_matches(edges, inside, outline, directions, turn) for turn in turns])
+        best = matches.max(1)
+        peaks = np.flatnonzero((best >= np.roll(best, 1)) & (best >= np.roll(best, -1)))
+        for peak in peaks[np.argsort(-best[peaks])[:KEPT]]:
+            covering = inside[matches[peak].argmax()] * cell
+            placed = turn_about_z(turns[peak]) @ rigid(translation=(-covering.real, -covering.imag, 0))
+            poses.append(camera_from_table @ placed @ table_from_model)
+    return np.reshape(poses, (-1, 4, 4))
+
+
+def _edges_from_above(seen: Observation, camera_from_table: np.ndarray, cell: float) -> np.ndarray:
+    """Around the table's origin, each cell's edge as a complex number: its clarity, at twice its direction."""
+    calibration, reach = seen.frame.calibration, np.arange(-CELLS - 4, CELLS + 5) * cell
+    places = np.dstack([*np.meshgrid(reach, reach), np.zeros((len(reach), len(reach)))])
+    pixels = calibration.color.project(transform_points(calibration.color_from_depth @ camera_from_table, places))
+    pixels = np.nan_to_num(pixels).astype(np.float32)
+    picture = cv2.remap(seen.frame.color, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    across, down = (cv2.Sobel(picture, cv2.CV_32F, x, 1 - x, scale=1 / 8) for x in (1, 0))
+    edges = ((across + 1j * down) ** 2).sum(2)
+    edges /= np.abs(edges) + (1.5 * FAINTEST) ** 2
+    return cv2.GaussianBlur(edges.real, (5, 5), 0.8) + 1j * cv2.GaussianBlur(edges.imag, (5, 5), 0.8)
+
+
+def _footprint(model: PoseModel, table_from_model: np.ndarray, cell: float) -> tuple[np.ndarray, ...]:
+    """As complex numbers, in cells: places within the model seen from above, its outline, and the outward ways."""
+    corners = transform_points(table_from_model, model.mesh.vertices)[model.mesh.faces][..., :2] / cell + CELLS
+    mask = np.zeros((2 * CELLS, 2 * CELLS), np.uint8)
+    for triangle in np.rint(corners).astype(np.int32):
+        cv2.fillConvexPoly(mask, triangle, 1)
+    outline, outward = rim(mask.view(bool), most=80)
+    inside = np.argwhere(mask)[:, ::-1]
+    inside = inside[:: len(inside) // 600 + 1]
+    return (inside - CELLS) @ (1, 1j), (outline - CELLS) @ (1, 1j), outward @ (1, 1j)
+
+
+def _matches(
+    edges: np.ndarray, inside: np.ndarray, outline: np.ndarray, outward: np.ndarray, turn: float
+) -> np.ndarray:
+    """How well the turned outline follows edges, with each of the places within it at the origin."""
+    rotation, side = np.exp(1j * turn), len(edges)
+
+    def numbered(places: np.ndarray) -> np.ndarray:
+        return (np.rint((places * rotation).imag) * side + np.rint((places * rotation).real)).astype(np.int32)
+
+    met = edges.take(edges.size // 2 + numbered(outline) - numbered(inside)[:, None], mode="clip")
+    return (met @ np.conj(outward * rotation).astype(met.dtype) ** 2).real

@@ -1,0 +1,82 @@
+"""An object's model, prepared once for all the posing that follows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.mesh import Mesh
+from geometry.pose_search import DISTINCT, Shape, Symmetries, look_alikes, part
+from geometry.resting import resting_poses
+from geometry.subdivision import clustered, subdivided, surface_cloud, welded
+from geometry.transforms import inverse, transform_points
+
+MOST_FACES = 40_000
+FLAT = 0.01
+"""Metres. What lies lower than this on a table hardly shows in depth."""
+
+
+@dataclass(frozen=True, eq=False)
+class PoseModel:
+    mesh: Mesh
+    """Light enough to draw many times. It has no colours if they say nothing."""
+    shape: Shape
+    probes: Cloud
+    """Points all over it in random order, so that any first few are a fair sample."""
+    look_alikes: np.ndarray
+    """Transforms (k, 4, 4) that depth can hardly tell from the identity, which is the first."""
+    flat_poses: np.ndarray
+    """table_from_model (k, 4, 4) for each way in which it can lie flat; none for most objects."""
+    symmetries: Symmetries | None
+    """Those that are confirmed. With None, poses are equivalent if the model looks the same in both."""
+
+    @classmethod
+    def of(cls, mesh: Mesh, symmetries: Symmetries | None = None) -> Self:
+        """Prepare a mesh in metres, which takes about half a second."""
+        size = float(np.linalg.norm(mesh.size))
+        if mesh.colors is not None and not np.ptp(mesh.colors):
+            mesh = replace(mesh, colors=None)  # one exact grey is an exporter's default, not the object's colour
+        shape = Shape.of(surface_cloud(mesh, size / 130))
+        probes = part(shape.target.cloud, np.random.default_rng(0).permutation(len(shape.target.cloud.points)))
+        return cls(_light(mesh, size), shape, probes, look_alikes(shape), _flat_poses(shape), symmetries)
+
+    @property
+    def diameter(self) -> float:
+        return self.shape.diameter
+
+    @property
+    def colored(self) -> bool:
+        return self.mesh.colors is not None
+
+    def equivalent(self, first: np.ndarray, second: np.ndarray) -> bool:
+        """Whether two poses are one answer: nearly equal, or apart by a symmetry."""
+        known = () if self.symmetries is None else self.symmetries
+        if self.shape.apart(first, second, known) < DISTINCT * self.diameter:
+            return True
+        if self.symmetries is not None:
+            return False
+        target = self.shape.target
+        gaps, nearest = target.gaps(target.cloud, (inverse(first) @ second)[None])
+        recolored = np.linalg.norm(target.rows[nearest[0], 6:9] - target.rows[:, 6:9], axis=1) > 2
+        return bool((gaps > 0.04 * self.diameter).mean() < 0.015 and recolored.mean() < 0.02)
+
+
+def _light(mesh: Mesh, size: float) -> Mesh:
+    """Not too many faces, and none so long that a lens would bend it."""
+    if len(mesh.faces) > MOST_FACES:
+        return clustered(mesh, size / 130)
+    if len(mesh.faces) > MOST_FACES / 40:
+        return mesh
+    values = mesh.vertices if mesh.colors is None else np.hstack([mesh.vertices, mesh.colors])
+    corners = subdivided(values[mesh.faces], size / 16)
+    return welded(corners[..., :3], None if mesh.colors is None else corners[..., 3:])
+
+
+def _flat_poses(shape: Shape) -> np.ndarray:
+    points = shape.target.cloud.points
+    thinnest = np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    if np.ptp(points @ thinnest) > 2 * FLAT:
+        return np.empty((0, 4, 4))
+    poses = resting_poses(points, shape.centre, most=2)
+    return poses[[transform_points(pose, points)[:, 2].max() < FLAT for pose in poses]]

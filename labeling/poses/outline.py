@@ -1,0 +1,91 @@
+"""A posed model's outline, and the edges of the colour image that lie along it."""
+
+import cv2
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.icp import Ties
+from geometry.rendering import render_depth
+from geometry.transforms import inverse, transform_directions, transform_points, unit
+from labeling.poses.model import PoseModel
+from labeling.poses.observation import Observation, tolerance
+
+LARGEST = 260
+"""Pixels across the drawing of a model."""
+MOST_POINTS = 160
+FAINTEST = 4.0
+"""The change in RGB over one pixel that makes an edge."""
+
+
+def rim(mask: np.ndarray, most: int = MOST_POINTS) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels (n, 2) along a mask's edge, but not along the image's, and the outward direction (n, 2) at each."""
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    pixels = np.vstack([np.empty((0, 1, 2), np.int32), *contours])[:, 0]
+    pixels = pixels[((pixels > 0) & (pixels < np.array(mask.shape[::-1]) - 1)).all(1)]
+    pixels = pixels[:: len(pixels) // most + 1]
+    soft, (u, v) = cv2.GaussianBlur(mask.astype(np.float32), (7, 7), 1.5), pixels.T
+    return pixels, unit(np.column_stack([soft[v, u - 1] - soft[v, u + 1], soft[v - 1, u] - soft[v + 1, u]]))
+
+
+def outline_ties(model: PoseModel, seen: Observation, camera_from_model: np.ndarray, reach: float) -> Ties:
+    """Tie points on the unhidden outline to the colour edges within `reach` metres of them."""
+    calibration = seen.frame.calibration
+    color_from_model = calibration.color_from_depth @ camera_from_model
+    camera, picture = _close_up(model, seen, color_from_model, reach)
+    depth = render_depth(model.mesh, camera, color_from_model)
+    pixels, outward = rim(depth > 0)
+    depths = depth[pixels[:, 1], pixels[:, 0]][:, None]
+    places = pixels + outward * np.abs(outward).max(1, keepdims=True) / 2  # the edge is beyond the last pixel's centre
+    points = transform_points(inverse(color_from_model), camera.directions(places) * depths)
+    steps = int(np.clip(reach * camera.fx / max(color_from_model[2] @ (*model.shape.centre, 1), 0.01), 2, 12))
+    offsets, clarity = _edges(picture, places, outward, steps)
+    edges = places + offsets[:, None] * outward
+    rays = camera.directions(edges)
+    normals = unit(np.cross(rays, camera.directions(edges + outward[:, ::-1] * (1, -1))))
+    kept = (clarity > 0) & ~_hidden(seen, transform_points(camera_from_model, points), model.diameter)
+    depth_from_color = inverse(calibration.color_from_depth)
+    planes = (
+        transform_points(depth_from_color, (rays * depths)[kept]),
+        transform_directions(depth_from_color, normals[kept]),
+    )
+    return Ties(points[kept], *planes, clarity[kept])
+
+
+def _close_up(
+    model: PoseModel, seen: Observation, color_from_model: np.ndarray, reach: float
+) -> tuple[Camera, np.ndarray]:
+    camera, corners = seen.frame.calibration.color, (model.shape.extremes @ color_from_model.T)[:, :3]
+    box = camera.box_around(corners, margin=6 + int(2 * reach * camera.fx / max(corners[:, 2].mean(), 0.1)))
+    camera, picture = camera.cropped(box), seen.frame.color[box.slices]
+    if (scale := LARGEST / max(camera.shape)) < 1:
+        size = max(round(camera.width * scale), 2), max(round(camera.height * scale), 2)
+        camera, picture = camera.resized(*size), cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return camera, picture.astype(np.float32)
+
+
+def _edges(picture: np.ndarray, places: np.ndarray, outward: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """How many pixels outward the best edge lies from each place, and how clear it is, from 0 to 1."""
+    if not len(places):
+        return np.empty(0), np.empty(0)
+    along = np.arange(-steps - 2, steps + 3)
+    lines = places[:, None] + along[:, None] * outward[:, None]
+    beside = [(lines + side * outward[:, None, ::-1] * (1, -1)).astype(np.float32) for side in (-1.5, 0, 1.5)]
+    colors = sum(cv2.remap(picture, each, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in beside)
+    change = np.linalg.norm(colors[:, 2:] - colors[:, :-2], axis=2) / 6
+    before, here, after = change[:, :-2], change[:, 1:-1], change[:, 2:]
+    # An edge that is clear enough gains little from being stronger, or print beside the outline would win.
+    worth = (here > before) * (here >= after) * np.sqrt(here) * np.exp(-((along[2:-2] / steps) ** 2))
+    best = np.arange(len(places)), worth.argmax(1)
+    fraction = (before[best] - after[best]) / np.minimum(2 * (before[best] - 2 * here[best] + after[best]), -1e-6)
+    clarity = np.clip(here[best] / FAINTEST - 1, 0, 1) * worth[best] / (worth.sum(1) + 1e-9)
+    return along[2:-2][best[1]] + fraction.clip(-0.5, 0.5), clarity
+
+
+def _hidden(seen: Observation, points: np.ndarray, diameter: float) -> np.ndarray:
+    """Whether something was measured well in front of each point, or just beside it."""
+    size = np.array(seen.camera.shape[::-1])
+    pixels = np.nan_to_num(seen.camera.project(points))[:, None] + [(0, 0), (-2, 0), (2, 0), (0, -2), (0, 2)]
+    u, v = np.moveaxis(np.rint(pixels.clip(0, size - 1)).astype(int), 2, 0)
+    measured = seen.image.depth[v, u]
+    margin = 0.25 * diameter + 3 * tolerance(1, diameter)  # a round thing's own front is nearer than its outline
+    return ((measured > 0) & (measured < points[:, 2:] - margin)).any(1)

@@ -1,0 +1,77 @@
+"""A pose from points that the annotator pairs up: with the scene's points, or with pixels where there is no depth."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from geometry.camera import Calibration
+from geometry.errors import InputError
+from geometry.transforms import inverse, rigid, transform_points
+from labeling.poses.model import PoseModel
+from labeling.poses.observation import Observation
+from labeling.poses.refine import refine
+from labeling.poses.score import Candidate, assess
+
+NARROWEST = 0.05
+"""Points lie on a line if they spread across it by less than this share of their spread along it."""
+WORST_PAIR = 0.2
+"""Of the spread of the points: a pair that misses by more was picked wrongly."""
+
+
+class PixelPose(NamedTuple):
+    camera_from_model: np.ndarray
+    """Of the depth camera, like every pose."""
+    misses: np.ndarray
+    """Colour pixels between each model point, so posed, and its pixel."""
+
+
+def pose_from_points(model: PoseModel, seen: Observation, on_model: np.ndarray, in_camera: np.ndarray) -> Candidate:
+    """From three or more pairs of points (n, 3), followed by ICP."""
+    pose = refine(model, seen, paired_pose(on_model, in_camera), reach=0.12)
+    fit = assess(model, seen, pose := refine(model, seen, pose))
+    return Candidate(pose, fit, fit.score)
+
+
+def paired_pose(on_model: np.ndarray, in_camera: np.ndarray) -> np.ndarray:
+    """camera_from_model by the pairs alone."""
+    from scipy.spatial.transform import Rotation
+
+    _require_spread(on_model, in_camera, fewest=3)
+    ours, theirs = np.mean(on_model, axis=0), np.mean(in_camera, axis=0)
+    rotation, _ = Rotation.align_vectors(in_camera - theirs, on_model - ours)
+    pose = rigid(rotation.as_rotvec(), theirs) @ rigid(translation=-ours)
+    _require_agreement(np.linalg.norm(transform_points(pose, on_model) - in_camera, axis=1), in_camera)
+    return pose
+
+
+def pose_from_pixels(calibration: Calibration, on_model: np.ndarray, pixels: np.ndarray) -> PixelPose:
+    """From four or more points (n, 3) and their colour pixels (n, 2), with no use of depth."""
+    _require_spread(on_model, pixels, fewest=4)
+    color = calibration.color
+    known = np.array(on_model, float), np.array(pixels, float), color.matrix, color.coefficients
+    try:
+        _, rotation, translation = cv2.solvePnP(*known, flags=cv2.SOLVEPNP_SQPNP)
+        rotation, translation = cv2.solvePnPRefineLM(*known, rotation, translation)
+    except cv2.error as error:
+        raise InputError("No pose puts these points on their pixels: pick pairs that lie further apart.") from error
+    color_from_model = rigid(rotation.ravel(), translation.ravel())
+    misses = np.linalg.norm(color.project(transform_points(color_from_model, known[0])) - known[1], axis=1)
+    _require_agreement(misses, known[1])
+    return PixelPose(inverse(calibration.color_from_depth) @ color_from_model, misses)
+
+
+def _require_spread(on_model: np.ndarray, others: np.ndarray, fewest: int) -> None:
+    if len(on_model) != len(others) or len(on_model) < fewest:
+        raise InputError(f"A pose needs at least {fewest} complete pairs: pick more.")
+    for points in (on_model, others):
+        if not np.isfinite(points).all():
+            raise InputError("A point was picked where there is no reading: pick it again, or pair it with a pixel.")
+        spreads = np.linalg.svd(points - np.mean(points, axis=0), compute_uv=False)
+        if spreads[1] <= NARROWEST * spreads[0]:
+            raise InputError("The points lie on one line, which leaves a turn open: add a pair away from it.")
+
+
+def _require_agreement(misses: np.ndarray, places: np.ndarray) -> None:
+    if not misses.max() < WORST_PAIR * np.linalg.norm(np.ptp(places, axis=0)):
+        raise InputError(f"Pair {misses.argmax() + 1} disagrees most with the others: pick it again.")

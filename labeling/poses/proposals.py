@@ -1,0 +1,116 @@
+"""Instances of chosen objects, proposed with no click."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.mesh import Mesh
+from geometry.pose_search import STEPS, part, settled, some, vote
+from geometry.progress import Progress, silent
+from geometry.transforms import inverse
+from labeling.poses.click import poses_at
+from labeling.poses.model import PoseModel
+from labeling.poses.observation import Observation
+from labeling.poses.score import DOUBTFUL, SURE, Candidate, assess, rough_evidence
+from labeling.poses.unlabelled import covered, grown
+
+SMALLEST = 20
+"""Pixels. Where an object would be narrower than this, it is too far away to look for."""
+REFERENCES, ROUGH, MOST_PLACES = 700, 900, 40
+MISSES_IN_A_ROW = 4
+"""Places are searched from the likeliest on, until so many give nothing."""
+SHARED = 0.3
+"""Two instances cannot both show in more than this share of one's pixels."""
+CONTESTED = 0.85
+"""Another object that scores this share as much in the same place makes a proposal doubtful."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    object_id: int
+    candidates: list[Candidate]
+    """The pose and its runners-up."""
+    verdict: Literal["sure", "doubtful", "dropped"]
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+
+def propose(
+    models: Mapping[int, PoseModel],
+    seen: Observation,
+    posed: Iterable[tuple[Mesh, np.ndarray]] = (),
+    progress: Progress = silent,
+) -> list[Proposal]:
+    """Best first, for models by object id. What the meshes already `posed` explain is left alone."""
+    free, found = ~grown(covered(seen, posed)), []
+    for done, (object_id, model) in enumerate(models.items()):
+        progress("Looking for objects", done, len(models))
+        for candidates in _instances(model, seen, free):
+            score = candidates[0].score
+            verdict: Literal["sure", "doubtful"] = "sure" if score >= SURE else "doubtful"
+            found.append(Proposal(object_id, candidates, verdict if score >= DOUBTFUL else "dropped"))
+    return _without_conflicts(sorted(found, key=lambda each: -each.best.score), models, seen, ~free)
+
+
+def _instances(model: PoseModel, seen: Observation, free: np.ndarray) -> list[list[Candidate]]:
+    near = seen.image.depth < model.diameter * seen.camera.fx / SMALLEST
+    cloud = seen.image.cloud(free & near & ~seen.background(model.diameter))
+    if not len(cloud.points):
+        return []
+    cloud, instances, misses = cloud.thinned(model.diameter / STEPS), [], 0
+    for pose in _places(model, seen, cloud):
+        on_it = cloud.points[_gaps(model, cloud, pose) < 0.02]
+        if len(on_it) < 10:
+            continue
+        middle = on_it[np.linalg.norm(on_it - on_it.mean(0), axis=1).argmin()].astype(float)
+        candidates = poses_at(model, seen, middle)
+        instances += [candidates] if candidates else []
+        if candidates and candidates[0].score >= DOUBTFUL / 2:
+            cloud, misses = part(cloud, _gaps(model, cloud, candidates[0].camera_from_model) > 0.05), 0
+        elif (misses := misses + 1) == MISSES_IN_A_ROW:
+            break
+    return instances
+
+
+def _places(model: PoseModel, seen: Observation, cloud: Cloud) -> list[np.ndarray]:
+    """The best rough pose at each place for which the scene votes, likeliest first."""
+    poses = vote(model.shape, cloud, some(cloud, REFERENCES))
+    poses, best = poses[model.shape.distinct(poses, ROUGH)], []
+    while len(poses) and len(best) < MOST_PLACES:
+        centres = poses[:, :3] @ (*model.shape.centre, 1)
+        here = np.linalg.norm(centres - centres[0], axis=1) < 0.4 * model.diameter
+        around = part(cloud, np.linalg.norm(cloud.points - centres[0], axis=1) < 0.8 * model.diameter)
+        group, poses = settled(model.shape, some(around, 400), poses[here][:30]), poses[~here]
+        best.append(group[rough_evidence(model, seen, group, None, by_color=False).argmax()])
+    return sorted(best, key=lambda pose: -assess(model, seen, pose).evidence)
+
+
+def _gaps(model: PoseModel, cloud: Cloud, camera_from_model: np.ndarray) -> np.ndarray:
+    """As shares of the diameter."""
+    return model.shape.target.gaps(cloud, inverse(camera_from_model)[None])[0][0] / model.diameter
+
+
+def _without_conflicts(
+    ranked: list[Proposal], models: Mapping[int, PoseModel], seen: Observation, taken: np.ndarray
+) -> list[Proposal]:
+    """Drop each proposal that shows where a label or a better proposal does."""
+    owners = np.where(taken, len(ranked), -1)
+    for number, proposal in enumerate(ranked):
+        if proposal.verdict == "dropped":
+            continue
+        mask = covered(seen, [(models[proposal.object_id].mesh, proposal.best.camera_from_model)])
+        rivals = owners[mask & (owners >= 0)]
+        if len(rivals) <= SHARED * mask.sum():
+            owners[mask & (owners < 0)] = number
+            continue
+        ranked[number] = replace(proposal, verdict="dropped")
+        if (winner := np.bincount(rivals).argmax()) < len(ranked):
+            kept = ranked[winner]
+            if kept.object_id != proposal.object_id and proposal.best.fit.score > CONTESTED * kept.best.fit.score:
+                ranked[winner] = replace(kept, verdict="doubtful")
+    return ranked

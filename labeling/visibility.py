@@ -1,0 +1,57 @@
+"""What a camera sees of a posed model, by the rules of the BOP benchmark."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.camera import Box, Camera
+from geometry.mesh import Mesh
+from geometry.rendering import render_depth
+from geometry.transforms import transform_points
+
+DELTA = 0.015
+"""Metres by which the model may lie behind a reading, along the ray, and still be visible."""
+
+
+@dataclass(frozen=True, eq=False)
+class Visibility:
+    full: np.ndarray
+    """The silhouette in the image, hidden or not: BOP's mask."""
+    visible: np.ndarray
+    """BOP's mask_visib."""
+    whole_count: int
+    """Pixels of the silhouette, with those up to one image's size beyond its border: px_count_all."""
+    measured_count: int
+    """Pixels of the silhouette that have a reading: px_count_valid."""
+    whole_box: Box | None
+    """Around the whole silhouette, not clipped to the image; None if nothing is visible."""
+
+    @property
+    def visible_count(self) -> int:
+        return int(np.count_nonzero(self.visible))
+
+    @property
+    def share(self) -> float:
+        """visib_fract."""
+        return self.visible_count / self.whole_count if self.whole_count else 0.0
+
+    @property
+    def visible_box(self) -> Box | None:
+        return Box.of(self.visible) if self.whole_box else None
+
+
+def visibility(mesh: Mesh, camera: Camera, camera_from_model: np.ndarray, depth: np.ndarray) -> Visibility:
+    """`depth` is what was measured, in this camera's pixels. Where it has no reading, the model counts as visible."""
+    width, height = camera.width, camera.height
+    canvas = camera.cropped(Box(-width, -height, 2 * width, 2 * height))
+    box = canvas.box_around(transform_points(camera_from_model, mesh.vertices), margin=1)
+    on_canvas = np.zeros(canvas.shape, np.float32)
+    on_canvas[box.slices] = render_depth(mesh, canvas.cropped(box), camera_from_model)
+    silhouette, drawn = on_canvas[box.slices] > 0, on_canvas[height:-height, width:-width]
+    full = drawn > 0
+    visible = np.zeros_like(full)
+    behind = (drawn[full] - depth[full]) * np.linalg.norm(camera.rays[full], axis=1)
+    visible[full] = (behind <= DELTA) | (depth[full] == 0)
+    whole_box = Box(*np.add(Box.of(silhouette), (box.left - width, box.top - height) * 2).tolist())
+    counts = int(np.count_nonzero(silhouette)), int(np.count_nonzero(depth[full]))
+    return Visibility(full, visible, *counts, whole_box if visible.any() else None)
