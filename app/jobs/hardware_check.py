@@ -71,7 +71,7 @@ def check_sensor(
 def _scale(frame: Frame, view: BoardView) -> Verdict:
     true = view.true_depths(frame.calibration)
     error, distance = float(np.median(view.readings - true)), float(np.median(true))
-    measured = f"Depth reads {1000 * error:+.1f} mm at {distance:.2f} m"
+    measured = f"Depth reads {1000 * error:+z.1f} mm at {distance:.2f} m"
     if abs(error) > WRONG_UNIT * distance:
         cure = "measure the ruler on the print, and reset the depth unit in the SDK's settings"
         return Verdict("Scale", False, f"Depth is {1 + error / distance:.3g} times the true distance: {cure}.", error)
