@@ -20,6 +20,8 @@ class PosedScan(Stored):
     """A run of the poses in poses.json."""
 
     scan: int
+    revolution: str
+    """Tells the scan from one that took its number after its folder was deleted by hand."""
     views: int
     left_out: list[int] = Field(default_factory=list)
 

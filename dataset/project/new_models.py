@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,11 @@ def add_model(
     `inputs` are the object's from when the work began. `object_from_model` is for a model that shares no scan with an
     earlier one.
     """
-    posed, poses, start = [], {}, 0
+    thing.record()  # it may have gone to the trash while the model was made
+    posed, poses, start, scans = [], {}, 0, {scan.id: scan for scan in thing.scans()}
     for scan, count in views.items():
         left_out = [each.view - start for each in model.report.left_out if 0 <= each.view - start < count]
-        posed.append(PosedScan(scan=scan, views=count, left_out=left_out))
+        posed.append(PosedScan(scan=scan, revolution=scans[scan].record().revolution, views=count, left_out=left_out))
         poses[scan], start = model.object_from_camera[start : start + count], start + count
     with thing.store.staging() as staged:
         unseen = ~model.seen[model.mesh.faces].any(1)
@@ -88,7 +90,9 @@ def _through_shared_scan(
     for version, record in earlier:
         if record.anchor != earlier[0][1].anchor:
             break
-        for old, new in ((old, new) for old in record.posed for new in posed if old.scan == new.scan):
+        for old, new in product(record.posed, posed):
+            if (old.scan, old.revolution, old.views) != (new.scan, new.revolution, new.views):
+                continue
             each_view = version.object_from_camera()[old.scan] @ inverse(model_from_camera[new.scan])
             used = np.delete(each_view, old.left_out + new.left_out, axis=0)
             mean = (used if len(used) else each_view).mean(0)

@@ -27,14 +27,16 @@ def killed_scan(path, rig, seconds):
     """The views that each sensor had reported as taken."""
     reading, writing = os.pipe()
     if not (victim := os.fork()):
-        take_scan(
-            Project(path).add_object("robot"), rig, PLAN, on_view=lambda view: os.write(writing, bytes([view.sensor]))
-        )
-        os._exit(0)
+        try:
+            thing = Project(path).add_object("robot")
+            take_scan(thing, rig, PLAN, on_view=lambda view: os.write(writing, bytes([view.sensor])))
+            os._exit(0)
+        finally:
+            os._exit(1)
     os.close(writing)
     time.sleep(seconds)
     os.kill(victim, signal.SIGKILL)
-    os.waitpid(victim, 0)
+    assert os.waitstatus_to_exitcode(os.waitpid(victim, 0)[1]) in (0, -signal.SIGKILL)
     with os.fdopen(reading, "rb") as pipe:
         reported = pipe.read()
     return [reported.count(sensor) for sensor in range(len(rig.sensors))]

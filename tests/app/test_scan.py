@@ -1,6 +1,7 @@
 import errno
 import math
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -109,6 +110,15 @@ def test_a_rebuild_keeps_the_coordinates_and_a_rescan_cannot_move_them(project, 
     assert thing.model() == second
     third = build_model(thing, rescan.segmented, object_from_model=first.object_from_model()).version
     assert third.record().anchor == first.id
+
+
+def test_a_scan_that_takes_a_deleted_ones_number_is_not_taken_for_it(project, thing):
+    with small_rig(ROBOT) as rig:
+        build_model(thing, take_scan(thing, rig, QUICK).segmented)
+        project.add_scene("desk", "frame").set_objects([thing.id])
+        shutil.rmtree(thing.scans()[0].folder)
+        with pytest.raises(InputError, match="shares no scan"):
+            build_model(thing, take_scan(thing, rig, QUICK).segmented)
 
 
 def test_an_uncalibrated_rig_with_no_motor_gives_a_model(thing):
