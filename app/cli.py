@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.commands import calibrate, demo, doctor, flash, importing, pose, rebuild, reconstruct, scan, table
+from app.commands import calibrate, demo, doctor, flash, importing, mask, pose, rebuild, reconstruct, scan, table
 from app.console import tell
 from geometry.errors import TurnscanError
 
@@ -18,6 +18,7 @@ cli.command()(scan.scan)
 cli.command("import")(importing.import_)
 cli.command()(rebuild.rebuild)
 cli.command()(reconstruct.reconstruct)
+cli.command()(mask.mask)
 cli.command()(pose.pose)
 
 
