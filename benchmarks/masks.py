@@ -1,0 +1,72 @@
+"""The mask tools beside plain OpenCV GrabCut, on a cluttered 1920x1080 virtual frame. Times are CPU times.
+
+python -m benchmarks.masks
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from capture.virtual.settings import KINECT2
+from geometry.camera import Box
+from labeling.masks.drawing import stroke
+from labeling.masks.filters import Filters
+from labeling.masks.mask import Mask
+from labeling.masks.tools import MaskTools
+from tests.labeling.masks.scenes import box_around, cluttered, iou, middle_of
+
+
+def plain_grab_cut(color: np.ndarray, box: Box) -> Mask:
+    """Five rounds, and only on the box with a margin, which is many times quicker than on the whole image."""
+    window = box.grown(60, color.shape)
+    crop = np.ascontiguousarray(color[window.slices])
+    state = np.zeros(crop.shape[:2], np.uint8)
+    rectangle = (box.left - window.left, box.top - window.top, box.right - box.left, box.bottom - box.top)
+    cv2.setRNGSeed(0)
+    cv2.grabCut(crop, state, rectangle, None, None, 5, cv2.GC_INIT_WITH_RECT)
+    return Mask.of(state & 1, window.left, window.top)
+
+
+def timed(work: Callable[[], object]) -> tuple[float, object]:
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    frame, _, silhouettes = cluttered(KINECT2)
+    tools, photograph = MaskTools(frame), MaskTools(frame, use_depth=False)
+    gestures = {
+        "OpenCV GrabCut, box": (partial(plain_grab_cut, frame.color), box_around),
+        "box": (tools.box, box_around),
+        "loose box": (tools.box, partial(box_around, margin=0.25)),
+        "click": (tools.click, middle_of),
+        "box without depth": (photograph.box, box_around),
+        "click without depth": (photograph.click, middle_of),
+    }
+    print(f"{'':24}{'mean IoU':>9}{'worst ms':>10}{'of OpenCV':>11}")
+    reference = 0.0
+    for name, (tool, gesture) in gestures.items():
+        seconds, masks = zip(*(timed(partial(tool, gesture(each))) for each in silhouettes), strict=True)
+        reference = reference or sum(seconds)
+        score = np.mean(list(map(iou, masks, silhouettes)))
+        print(f"{name:24}{score:9.3f}{1000 * max(seconds):10.0f}{sum(seconds) / reference:11.2f}")
+    large = Mask.of(np.logical_or.reduce(silhouettes))
+    others = {
+        "preparing the frame": partial(MaskTools, frame),
+        "box of 1500x900": partial(tools.box, Box(200, 100, 1700, 1000)),
+        "the same without depth": partial(photograph.box, Box(200, 100, 1700, 1000)),
+        "brush stroke": lambda: large | stroke([(700, 400), (900, 520), (1100, 500)], 20, tools.shape),
+        "similar pixels": partial(tools.similar, (100, 100), 20),
+        "all three filters": partial(tools.set_filters, Filters(bilateral=3, median=2, colors=12)),
+    }
+    for name, work in others.items():
+        print(f"{name:33}{1000 * timed(work)[0]:10.1f}")
+
+
+if __name__ == "__main__":
+    main()

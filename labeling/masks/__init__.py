@@ -1,0 +1,1 @@
+"""Masks from gestures: `MaskTools` answers them for one frame."""

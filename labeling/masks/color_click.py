@@ -1,0 +1,76 @@
+"""The object under a click by colour alone, where nothing says how large it is."""
+
+import cv2
+import numpy as np
+
+from geometry.camera import Box
+from labeling.masks.grabcut import IN, MAYBE_IN, MAYBE_OUT, OUT, rough_cut, unlike_surroundings
+from labeling.masks.mask import NOTHING, Mask
+
+WORKING_SIDE = 320
+REACHES = (0.05, 0.1, 0.22, 0.45, 1.0)
+"""The half sides of the windows that are tried, as shares of the image's longer side."""
+GROWTH = 0.35
+"""The margin of the second window, around what the first one found."""
+USUAL_FILL = 0.35
+LIKE = 25
+"""A distance in 8-bit Lab."""
+TRIAL_PIXELS = 3000
+
+
+def rough_object(color: np.ndarray, pixel: tuple[int, int], barred_pixels: np.ndarray, largest: float) -> Mask:
+    """Cut in windows of several sizes, and keep the outline that stands out most. It has at most `largest` pixels."""
+    scale = min(WORKING_SIDE / max(color.shape), 1)
+    size = [max(round(side * scale), 1) for side in color.shape[1::-1]]
+    small = cv2.resize(color, size, interpolation=cv2.INTER_AREA)
+    barred = cv2.resize(barred_pixels.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+    u, v = (np.add(pixel, 0.5) * size / color.shape[1::-1]).astype(int).tolist()
+    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32)
+    spot, candidates = Box(u, v, u + 1, v + 1), []
+    for reach in REACHES:
+        window = spot.grown(max(round(reach * max(size)), 4), small.shape)
+        first = _cut_in(window, small, barred, (u, v))
+        window = first.box.grown(round(GROWTH * max(first.pixels.shape)) + 3, small.shape)
+        candidates += [first, _cut_in(window, small, barred, (u, v))]
+    fitting = [each for each in candidates if each.area <= largest * scale**2]
+    typical = _like_click(lab, spot)
+    best = max(fitting, key=lambda each: _salience(lab, each, typical), default=NOTHING)
+    enlarged = cv2.resize(best.image(small.shape).view(np.uint8) * np.uint8(255), color.shape[1::-1])
+    return Mask.of(enlarged > 127)
+
+
+def _cut_in(window: Box, color: np.ndarray, barred: np.ndarray, pixel: tuple[int, int]) -> Mask:
+    """The piece under the click, taking the window's rim for background."""
+    color, barred = color[window.slices], barred[window.slices]
+    u, v, side = pixel[0] - window.left, pixel[1] - window.top, max(barred.shape)
+    rows, columns = np.indices(barred.shape)
+    distance, rim = np.hypot(columns - u, rows - v), max(side // 40, 1)
+    possible = distance < side / 8
+    possible[rim:-rim, rim:-rim] = True
+    possible &= ~barred
+    guess = np.where(possible, MAYBE_OUT, OUT)
+    guess[unlike_surroundings(color, possible, USUAL_FILL) | possible & (distance < side / 10)] = MAYBE_IN
+    guess[distance <= side / 40] = IN
+    found = rough_cut(color, guess, 3, TRIAL_PIXELS)
+    found[v, u] = True
+    pieces = cv2.connectedComponents(found.view(np.uint8), connectivity=4)[1]
+    return Mask.of(pieces == pieces[v, u], window.left, window.top)
+
+
+def _like_click(lab: np.ndarray, spot: Box) -> np.ndarray:
+    """The pixels whose colour is found close to the click."""
+    samples = lab[spot.grown(4, lab.shape).slices][::2, ::2].reshape(-1, 3)
+    return np.min([((lab - sample) ** 2).sum(-1) for sample in samples], axis=0) < LIKE**2
+
+
+def _salience(lab: np.ndarray, mask: Mask, typical: np.ndarray) -> float:
+    """The contrast that most of the outline has, leaning to a whole object over a mark, and over a whole pile."""
+    inside = mask.image(lab.shape).astype(np.float32)
+    near = [cv2.blur(lab * side[..., None], (7, 7)) for side in (inside, 1 - inside)]
+    share = cv2.blur(inside, (7, 7))
+    outline = (share > 0.35) & (share < 0.65)
+    if not outline.any():
+        return 0
+    weight = share[outline, None]
+    contrast = np.linalg.norm(near[0][outline] / weight - near[1][outline] / (1 - weight), axis=1)
+    return float(np.percentile(contrast, 25) * np.sqrt(mask.area) * typical[mask.box.slices][mask.pixels].mean())

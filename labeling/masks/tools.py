@@ -1,0 +1,121 @@
+"""The mask tools of one frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geometry.camera import Box
+from geometry.errors import InputError
+from geometry.frame import Frame
+from labeling.masks.choosing import bystanders, corrected, parts_in_box, reaches_sides, thing_at
+from labeling.masks.color_click import rough_object
+from labeling.masks.filters import Filters, similar_pixels
+from labeling.masks.grabcut import IN, OUT, grab_cut
+from labeling.masks.grouping import SUPPORT
+from labeling.masks.guesses import filled, guess_from_box, guess_from_outline, guess_from_parts
+from labeling.masks.mask import NOTHING, Mask, around, overlap, shape_of, whole
+from labeling.masks.outline import snapped, without_specks
+from labeling.masks.relief import Relief, find_relief
+
+ROUNDS = 5
+"""Of GrabCut, where colour has more to settle than an outline."""
+CONTEXT = 0.2
+"""How far beyond a box, as a share of its longer side, the background's colours are learnt."""
+LARGEST_FLAT = 0.25
+"""The share of a supporting surface that an object lying flat on it may cover."""
+
+
+class Strokes(NamedTuple):
+    """Corrections to a box or a click: pixels that are surely the object, and pixels that surely are not."""
+
+    foreground: Mask = NOTHING
+    background: Mask = NOTHING
+
+    def widen(self, box: Box) -> Box:
+        return around(box, self.foreground.box) if self.foreground else box
+
+
+NO_STROKES = Strokes()
+
+
+class MaskTools:
+    """Making one prepares the frame; each gesture is then quick, and leaves no trace. Positions are colour pixels."""
+
+    def __init__(self, frame: Frame, *, use_depth: bool = True) -> None:
+        self.shape = frame.color.shape[:2]
+        self.preview = self._color = frame.color
+        """The picture that the tools work on."""
+        self._relief = find_relief(frame) if use_depth and frame.depth.any() else None
+
+    def set_filters(self, filters: Filters) -> None:
+        self.preview = filters.applied(self._color)
+
+    def similar(self, pixel: tuple[int, int], threshold: float) -> Mask:
+        """The neighbouring pixels of a like colour, to add to a mask or to subtract from it."""
+        return similar_pixels(self.preview, self._checked(pixel), threshold)
+
+    def box(self, drawn: Box, strokes: Strokes = NO_STROKES) -> Mask:
+        """The object in a box; empty if nothing there stands out."""
+        box, relief = overlap(drawn, whole(self.shape)), self._relief
+        if 0 in shape_of(box):
+            corners = ",".join(map(str, drawn))
+            raise InputError(f"The box {corners} holds no pixel of {self._image_name}: draw it around the object.")
+        box = strokes.widen(box)
+        if relief and (chosen := parts_in_box(relief, box)).any() and reaches_sides(relief, chosen, box):
+            return self._cut_parts(relief, chosen, box, strokes)
+        window = self._widened(box)
+        possible = filled(box, window)
+        if relief:
+            possible &= ~bystanders(relief, box).take(relief.image[window.slices])
+        guess = guess_from_box(self.preview[window.slices], possible)
+        if relief:
+            guess[possible & chosen.take(relief.image[window.slices])] = IN
+        return self._cut(window, guess, ROUNDS, strokes)
+
+    def click(self, pixel: tuple[int, int], strokes: Strokes = NO_STROKES) -> Mask:
+        """The object under a pixel; empty if nothing there stands out."""
+        pixel, relief = self._checked(pixel), self._relief
+        barred, largest = np.zeros(self.shape, bool), np.inf
+        if relief:
+            thing = thing_at(relief, pixel)
+            if thing > SUPPORT:
+                chosen = relief.things == thing
+                box = self._widened(Box.of(chosen.take(relief.image)))
+                return self._cut_parts(relief, chosen, strokes.widen(box), strokes)
+            barred = (relief.things > SUPPORT).take(relief.image)
+            if thing == SUPPORT:
+                largest = LARGEST_FLAT * max(relief.areas[relief.image[pixel[::-1]]], (100 * relief.pixel) ** 2)
+        rough = rough_object(self.preview, pixel, barred, largest) | strokes.foreground
+        if not rough:
+            return NOTHING
+        window = self._widened(rough.box)
+        if any(strokes):
+            return self.box(window, strokes)
+        return self._cut(window, guess_from_outline(rough, window), 1, strokes)
+
+    def _cut_parts(self, relief: Relief, chosen: np.ndarray, box: Box, strokes: Strokes) -> Mask:
+        chosen, doubted = corrected(relief, chosen, box, *strokes)
+        window = self._widened(box, CONTEXT / 2)
+        color, parts = self.preview[window.slices], relief.image[window.slices]
+        guess = guess_from_parts(color, parts, chosen, doubted, filled(box, window), relief.pixel)
+        return self._cut(window, guess, ROUNDS if doubted.any() else 2, strokes)
+
+    def _cut(self, window: Box, guess: np.ndarray, rounds: int, strokes: Strokes) -> Mask:
+        guess[strokes.foreground.within(window)], guess[strokes.background.within(window)] = IN, OUT
+        color, pixel = self.preview[window.slices], self._relief.pixel if self._relief else 1
+        found = without_specks(grab_cut(color, guess, rounds), guess == IN)
+        found = snapped(color, found, radius=round(0.4 + 0.6 * pixel))
+        return (Mask.of(found, window.left, window.top) | strokes.foreground) - strokes.background
+
+    def _widened(self, box: Box, share: float = CONTEXT) -> Box:
+        return box.grown(round(share * max(shape_of(box))) + 4, self.shape)
+
+    def _checked(self, pixel: tuple[int, int]) -> tuple[int, int]:
+        u, v = pixel
+        if not (0 <= u < self.shape[1] and 0 <= v < self.shape[0]):
+            raise InputError(f"The click {u},{v} is outside {self._image_name}: click on the object.")
+        return int(u), int(v)
+
+    @property
+    def _image_name(self) -> str:
+        return f"the {self.shape[1]}x{self.shape[0]} colour image"

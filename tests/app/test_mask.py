@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from app.commands.mask import mask
+from geometry.errors import TurnscanError
+from geometry.formats.images import png, read_gray
+
+cli = typer.Typer()
+cli.command()(mask)
+
+
+@pytest.fixture
+def photo(tmp_path):
+    color = np.full((90, 120, 3), 200, np.uint8)
+    color[30:60, 40:80] = (160, 30, 30)
+    (tmp_path / "red é.png").write_bytes(png(color))
+    return tmp_path / "red é.png"
+
+
+def run(*words):
+    return CliRunner().invoke(cli, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize("gesture", [("--box", "30,20,90,70"), ("--click", "60.2, 45")])
+def test_a_gesture_writes_a_mask(photo, gesture):
+    out = photo.parent / "new" / "mask.png"
+    assert json.loads(run(photo, *gesture, "--out", out, "--json").stdout) == {"pixels": 1200, "box": [40, 30, 80, 60]}
+    np.testing.assert_array_equal(read_gray(out), 255 * (read_gray(photo) < 150))
+
+
+@pytest.mark.parametrize(
+    ("gesture", "cause"),
+    [
+        ((), "one gesture"),
+        (("--box", "1,1,9,9", "--click", "5,5"), "one gesture"),
+        (("--box", "1,2,3"), "commas"),
+        (("--click", "nan,4"), "commas"),
+        (("--box", "50,50,10,10"), "no area"),
+        (("--click", "120,4"), "outside the 120x90"),
+        (("--box", "2,2,15,15"), "stands out"),
+    ],
+)
+def test_a_bad_gesture_writes_nothing(photo, gesture, cause):
+    with pytest.raises(TurnscanError, match=cause):
+        run(photo, *gesture, "--out", photo.with_name("mask.png"))
+    assert list(photo.parent.iterdir()) == [photo]
+
+
+def test_the_frame_is_never_overwritten(photo):
+    for frame, out in ((photo, photo), (photo.parent, photo.parent / "color" / "000.png")):
+        with pytest.raises(TurnscanError, match="spoil the frame"):
+            run(frame, "--click", "60,45", "--out", out)
