@@ -1,6 +1,6 @@
 """One view, cut down to the object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from geometry.camera import Camera
 from geometry.cloud import Cloud
 from geometry.frame import Frame
 from geometry.surface import Surface
+from geometry.transforms import rigid
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,3 +61,10 @@ class PosedView:
 
     cutout: Cutout
     object_from_camera: np.ndarray
+
+    def stood_on(self, height: float) -> "PosedView":
+        """The view with z = 0 at this height, and without the turntable that lies below it."""
+        cutout, pose = self.cutout, rigid(translation=(0, 0, -height)) @ self.object_from_camera
+        kept = cutout.mask & (cutout.surface.depth * (cutout.rays @ pose[2, :3]) + pose[2, 3] > 0)
+        surface = replace(cutout.surface, depth=cutout.surface.depth * kept, trust=cutout.surface.trust * kept)
+        return PosedView(replace(cutout, mask=kept, surface=surface), pose)

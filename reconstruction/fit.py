@@ -48,6 +48,11 @@ def fit_of(mesh: Mesh, view: PosedView) -> ViewFit:
         drawn,
         cutout.mask & (gaps < tolerance),
         float(np.median(gaps[both])) if both.any() else 0.0,
-        np.count_nonzero(stray) / count,
-        np.count_nonzero(phantom) / count,
+        _solid_area(stray) / count,
+        _solid_area(phantom) / count,
     )
+
+
+def _solid_area(mask: np.ndarray) -> int:
+    """Pixels, but for the specks and fringes that every sensor makes."""
+    return cv2.countNonZero(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)))

@@ -12,13 +12,14 @@ FAINTEST_MARK = 0.1
 """In log colour."""
 
 
-def rings(region: Region, setup: Setup) -> np.ndarray:
+def rings(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray:
     """The plate's log brightness (rings, sectors); 0 where it is hidden."""
     pixels, expected = setup.ring_pixels
     pixels = pixels - np.array(region.box[:2], np.float32)
     red, green, blue = cv2.split(cv2.remap(region.colors, pixels, None, cv2.INTER_LINEAR))
     depth = cv2.remap(region.frame.depth, pixels, None, cv2.INTER_NEAREST)
     in_front = (depth > 0) & (depth < expected - 6 * setup.noise - 4 * setup.pixel)
+    in_front |= cv2.remap(mask.view(np.uint8), pixels, None, cv2.INTER_NEAREST).view(bool)
     hidden = cv2.dilate((in_front | (red | green | blue == 0)).view(np.uint8), np.ones((3, 9), np.uint8))
     return np.log((red + np.float32(24)) * (green + np.float32(24)) * (blue + np.float32(24))) / 3 * (hidden == 0)
 

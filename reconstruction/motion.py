@@ -28,9 +28,9 @@ class Motion:
     points: np.ndarray
     """(n, 3) in the camera's frame: wherever a view differs from the others, or from the bare table."""
     view_of_point: np.ndarray
+    moving: np.ndarray
+    """Which of the points differ from the other views."""
     views: int
-    turning: bool
-    """Whether the views differ from one another at all."""
     empty_fits: bool
     """Whether there is a frame of the bare table, taken from where the views were."""
 
@@ -48,16 +48,17 @@ def observe(frames: Sequence[Frame], empty: Frame | None) -> Motion:
     if not depths.any():
         raise ScanError(f"The depth images show nothing within {FARTHEST:g} m: check the sensor's range and unit_mm.")
     background = _background(depths)
-    changed = _nearer(depths, background) | _recolored(_colors(frames, background, camera))
-    turning = bool(np.median((changed & (depths > 0)).sum((1, 2))) >= 3)
+    changed = moving = _nearer(depths, background) | _recolored(_colors(frames, background, camera))
     bare = _bare_depth(empty, background, step) if empty else None
     steady = (np.abs(depths - background) < 2.5 * flatness(background)).mean(0) > 0.8
     if bare is not None:
         background, steady = bare, bare > 0
-        changed |= _nearer(depths, bare)
+        changed = moving | _nearer(depths, bare)
     view, row, column = np.nonzero(changed & (depths > 0))
     points = camera.rays[row, column] * depths[view, row, column, None]
-    return Motion(calibration, camera, background, steady, points, view, len(frames), turning, bare is not None)
+    return Motion(
+        calibration, camera, background, steady, points, view, moving[view, row, column], len(frames), bare is not None
+    )
 
 
 def _background(depths: np.ndarray) -> np.ndarray:

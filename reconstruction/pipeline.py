@@ -13,6 +13,7 @@ from geometry.table import Table
 from geometry.threads import in_parallel
 from geometry.transforms import rigid, unit
 from reconstruction import verdict
+from reconstruction.base import base_height
 from reconstruction.coloring import vertex_colors
 from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit, fit_of
@@ -89,16 +90,8 @@ def make_model(cutouts: Sequence[Cutout], setup: Setup, recipe: Recipe, stages: 
     """The model of a scan whose views are already cut out, as they are by the end of a live scan."""
     verdict.check_view_count(len(cutouts))
     chosen = dict.fromkeys(verdict.views_to_leave_out(recipe, len(cutouts)), "the recipe leaves it out")
-    misfits = verdict.unusable_views(cutouts, setup)
-    for rounds_left in reversed(range(MOST_ROUNDS)):
-        verdict.check_enough_left(len(misfits.keys() - chosen), len(cutouts))
-        used = [index for index in range(len(cutouts)) if index not in misfits | chosen]
-        attempt = _attempt(cutouts, used, setup, recipe, stages)
-        more = verdict.misfit_views(attempt.fits)
-        if not (more and rounds_left):
-            break
-        misfits |= more
-    verdict.check_model(attempt.fits, cutouts, attempt.poses.angles, setup)
+    attempt, misfits = _best_attempt(cutouts, set(chosen), setup, recipe, stages)
+    verdict.check_model(attempt.solid.mesh, attempt.fits, attempt.views, attempt.poses.angles, setup)
 
     stages.start("color", "Colouring")
     solid, views, fits = attempt.solid, attempt.views, list(attempt.fits.values())
@@ -122,11 +115,36 @@ class _Attempt:
     fits: dict[int, ViewFit]
 
 
-def _attempt(cutouts: Sequence[Cutout], used: list[int], setup: Setup, recipe: Recipe, stages: Stages) -> _Attempt:
+def _best_attempt(
+    cutouts: Sequence[Cutout], chosen: set[int], setup: Setup, recipe: Recipe, stages: Stages
+) -> tuple[_Attempt, dict[int, str]]:
+    """Try again without the views that do not fit, and with looser poses if none fits well. Also gives those views."""
+    misfits, loosely = verdict.unusable_views(cutouts), False
+    for rounds_left in reversed(range(MOST_ROUNDS)):
+        verdict.check_enough_left(len(misfits.keys() - chosen), len(cutouts))
+        used = [index for index in range(len(cutouts)) if index not in misfits.keys() | chosen]
+        attempt = _attempt(cutouts, used, setup, recipe, stages, loosely=loosely)
+        if not loosely and recipe.registration.method == "joint" and verdict.doubtful(attempt.fits):
+            loose = _attempt(cutouts, used, setup, recipe, stages, loosely=True)
+            if loosely := verdict.clearly_better(loose.fits, attempt.fits):
+                attempt = loose
+        more = verdict.misfit_views(attempt.fits)
+        if not (more and rounds_left):
+            break
+        misfits |= more
+    return attempt, misfits
+
+
+def _attempt(
+    cutouts: Sequence[Cutout], used: list[int], setup: Setup, recipe: Recipe, stages: Stages, *, loosely: bool
+) -> _Attempt:
     verdict.check_view_count(len(used))
     stages.start("register", "Registering the views")
-    poses = register(cutouts, used, setup, recipe.registration)
+    poses = register(cutouts, used, setup, recipe.registration, loosely=loosely)
     views = [PosedView(cutouts[index], poses.object_from_camera[index]) for index in used]
+    if height := base_height(views, setup, on_turntable=poses.on_turntable):
+        views = [view.stood_on(height) for view in views]
+        poses = replace(poses, object_from_camera=rigid(translation=(0, 0, -height)) @ poses.object_from_camera)
     stages.start("mesh", "Meshing")
     solid = make_solid(views, recipe, on_table=True)
     stages.start("check", "Checking the model")

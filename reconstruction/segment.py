@@ -50,7 +50,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         noise=setup.noise,
         angle=view.angle,
         table_from_camera=region.table_from_camera,
-        marks=rings(region, setup) if setup.is_disc and view.angle is None else None,
+        marks=rings(region, mask, setup) if setup.is_disc and view.angle is None else None,
         clipped=bool(len(readings) and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
     )
 

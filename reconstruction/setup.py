@@ -30,8 +30,8 @@ class Setup:
     """Whether the table's origin is the centre of a round plate, and not a guess from where the object went."""
     axis_known: bool = False
     """Whether the table comes from a calibration."""
-    turning: bool = True
-    """False if the views were seen to be all alike."""
+    seen_turning: bool = False
+    """Whether the survey saw the things on the table change from view to view."""
     noise: float = 0.002
     """Standard deviation of one depth reading."""
     roughness: float = 0.001

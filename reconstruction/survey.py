@@ -29,6 +29,7 @@ class _Stand:
     changes: float
     """Changed pixels on and above it, in a typical view."""
     changes_below: float
+    turning: bool
     gap: float
     """From the plane up to the lowest change."""
 
@@ -38,17 +39,18 @@ def survey(frames: Sequence[Frame], empty: Frame | None, table: Table | None) ->
     motion = observe(frames, empty)
     empty = empty if motion.empty_fits else None
     if table and table.radius and _still_there(table, motion):
-        return measured_setup(frames, empty, table, axis_known=True)
+        turning = _stand(table.table_from_camera, table.radius, motion, is_disc=True).turning
+        return replace(measured_setup(frames, empty, table, axis_known=True), seen_turning=turning)
     patches = find_patches(motion.background, motion.camera)
     patches = [patch for patch in patches if not patch.sunken and motion.steady[patch.mask].mean() > 0.3]
     stand = _choose([stand for patch in patches if (stand := _stand_on(patch, motion))], motion)
     if stand is None:
-        return replace(_without_table(frames, motion), turning=motion.turning)
+        return _without_table(frames, motion)
     found, known = Table(stand.table_from_camera, stand.radius), False
     if table and _still_there(replace(table, radius=stand.radius), motion):
         found, known = replace(table, radius=stand.radius), True
     setup = measured_setup(frames, empty, found, axis_known=known)
-    return replace(setup, is_disc=stand.is_disc, turning=motion.turning)
+    return replace(setup, is_disc=stand.is_disc, seen_turning=stand.turning)
 
 
 def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *, axis_known: bool) -> Setup:
@@ -90,24 +92,31 @@ def _still_there(table: Table, motion: Motion) -> bool:
 
 
 def _stand_on(patch: Patch, motion: Motion) -> _Stand | None:
-    points = transform_points(patch.plane_from_camera, motion.points)
-    level = flatness(motion.points[:, 2]) * 1.5
     centre, radius = np.zeros(2), patch.radius
     if radius is None:
+        points, level = transform_points(patch.plane_from_camera, motion.points), 1.5 * flatness(motion.points[:, 2])
         busiest = _busiest(points[(points[:, 2] > level) & (points[:, 2] < TALLEST_OBJECT)], patch.outline)
         if busiest is None:
             return None
         centre, radius = busiest
-    distance, height = np.hypot(*(points[:, :2] - centre).T), points[:, 2]
+    return _stand(
+        rigid(translation=[*-centre, 0]) @ patch.plane_from_camera, radius, motion, is_disc=bool(patch.radius)
+    )
+
+
+def _stand(table_from_camera: np.ndarray, radius: float, motion: Motion, *, is_disc: bool) -> _Stand:
+    x, y, height = transform_points(table_from_camera, motion.points).T
+    distance, level = np.hypot(x, y), 1.5 * flatness(motion.points[:, 2])
     above = (distance < 1.1 * radius) & (height > -level) & (height < TALLEST_OBJECT)
     below = (distance < 1.5 * radius) & (height < -level) & (height > -radius)
     raised = height[above & (height > level)]
     return _Stand(
-        rigid(translation=[*-centre, 0]) @ patch.plane_from_camera,
+        table_from_camera,
         radius,
-        patch.radius is not None,
+        is_disc,
         motion.typical_count(above),
         motion.typical_count(below),
+        motion.typical_count(above & motion.moving) >= FEWEST_CHANGES,
         float(np.quantile(raised, 0.02)) if len(raised) else 0.0,
     )
 
@@ -143,7 +152,7 @@ def _choose(stands: list[_Stand], motion: Motion) -> _Stand | None:
     stands = [stand for stand in stands if stand.changes_below < stand.changes / 2]
     if discs := [stand for stand in stands if stand.is_disc and stand.changes >= max(most / 5, FEWEST_CHANGES)]:
         busy = [disc for disc in discs if disc.changes >= 0.6 * max(disc.changes for disc in discs)]
-        return _lowest_around(min(busy, key=lambda disc: disc.radius), [stand for stand in stands if stand.is_disc])
+        return _lowest_around(min(busy, key=lambda disc: disc.gap), [stand for stand in stands if stand.is_disc])
     busy = [stand for stand in stands if stand.changes >= 0.7 * most and stand.gap < stand.radius]
     return min(busy, key=lambda stand: stand.gap, default=None)
 
@@ -164,7 +173,7 @@ def _lowest_around(disc: _Stand, discs: list[_Stand]) -> _Stand:
 
 def _without_table(frames: Sequence[Frame], motion: Motion) -> Setup:
     """A ball around whatever changes. The axis is left to registration."""
-    if not motion.turning:
+    if motion.typical_count(motion.moving) < FEWEST_CHANGES:
         raise ScanError("Nothing turns in this scan: check that the table turned and that the sensor saw the object.")
     points = motion.points
     busiest = _busiest(points[:, [0, 2]], None)
@@ -176,4 +185,4 @@ def _without_table(frames: Sequence[Frame], motion: Motion) -> Setup:
     depth = frames[0].depth
     bends = (depth[:, :-4] - 2 * depth[:, 2:-2] + depth[:, 4:])[np.abs(depth[:, 2:-2] - z) < radius]
     noise = max(spread(bends) / np.sqrt(6) if len(bends) else 0, frames[0].calibration.depth_unit / 2)
-    return Setup(frames[0].calibration, table, has_plate=False, is_disc=False, noise=noise)
+    return Setup(frames[0].calibration, table, has_plate=False, is_disc=False, seen_turning=True, noise=noise)

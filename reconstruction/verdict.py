@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from geometry.errors import ScanError
-from reconstruction.cutout import Cutout
+from geometry.mesh import Mesh
+from reconstruction.base import HIDDEN_TABLE
+from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit
 from reconstruction.recipe import Recipe
 from reconstruction.setup import Setup
@@ -13,8 +15,8 @@ from reconstruction.setup import Setup
 FEWEST_VIEWS = 8
 FEWEST_PIXELS = 25
 WIDEST_GAP = np.radians(100)
-WORST_MISFIT = 0.06
-"""Of a typical view. Real scans of shiny and ragged things reach about half of this."""
+WORST_MISFIT = 0.04
+"""Of a typical view. Real scans of shiny and ragged things reach about a quarter of this."""
 MOST_LEFT_OUT = 1 / 3
 
 NOTHING_TURNS = (
@@ -35,7 +37,7 @@ def views_to_leave_out(recipe: Recipe, count: int) -> tuple[int, ...]:
     return recipe.views.leave_out
 
 
-def unusable_views(cutouts: Sequence[Cutout], setup: Setup) -> dict[int, str]:
+def unusable_views(cutouts: Sequence[Cutout]) -> dict[int, str]:
     """The views in which there is no object to speak of."""
     sizes = np.array([np.count_nonzero(cutout.mask) for cutout in cutouts])
     if np.median(sizes) < FEWEST_PIXELS:
@@ -43,8 +45,6 @@ def unusable_views(cutouts: Sequence[Cutout], setup: Setup) -> dict[int, str]:
             "Nothing was found on the table: check that the object is on it, within the sensor's range, "
             "and neither clear nor mirror-like."
         )
-    if not setup.turning and cutouts[0].angle is None:
-        raise ScanError(NOTHING_TURNS)
     return dict.fromkeys(np.flatnonzero(sizes < FEWEST_PIXELS).tolist(), "the object is not in its depth image")
 
 
@@ -60,10 +60,29 @@ def misfit_views(fits: dict[int, ViewFit]) -> dict[int, str]:
     return reasons
 
 
-def check_model(fits: dict[int, ViewFit], cutouts: Sequence[Cutout], angles: np.ndarray, setup: Setup) -> None:
+def doubtful(fits: dict[int, ViewFit]) -> bool:
+    return _usual_misfit(fits) > WORST_MISFIT / 3
+
+
+def clearly_better(fits: dict[int, ViewFit], than: dict[int, ViewFit]) -> bool:
+    return _usual_misfit(fits) < _usual_misfit(than) / 2
+
+
+def _usual_misfit(fits: dict[int, ViewFit]) -> float:
+    """Not the median, since a lost handle shows in only some of the views."""
+    return float(np.quantile([fit.misfit for fit in fits.values()], 0.7))
+
+
+def check_model(
+    mesh: Mesh, fits: dict[int, ViewFit], views: Sequence[PosedView], angles: np.ndarray, setup: Setup
+) -> None:
     """Refuse a model that its own views contradict, or that they do not go round. `fits` are of the views in it."""
-    used = list(fits)
-    misfit, residual = (np.median([getattr(fit, name) for fit in fits.values()]) for name in ("misfit", "residual"))
+    used, off_axis = list(fits), np.hypot(*mesh.vertices[:, :2].T) / setup.radius
+    if setup.has_plate and not (setup.empty or setup.axis_known) and off_axis.min() > 0.3 and off_axis.max() > 0.9:
+        sectors = np.floor(np.arctan2(mesh.vertices[:, 1], mesh.vertices[:, 0])[off_axis > 0.9] * 2)
+        if len(np.unique(sectors)) >= 12:  # a ring as wide as the table: a dish's floor was taken for the plate
+            raise ScanError(HIDDEN_TABLE)
+    misfit, residual = _usual_misfit(fits), np.median([fit.residual for fit in fits.values()])
     if misfit > WORST_MISFIT or residual > 1.5 * setup.noise + setup.pixel:
         raise ScanError(
             f"The views do not agree on one shape ({misfit:.0%} of a typical view contradicts it, "
@@ -73,7 +92,7 @@ def check_model(fits: dict[int, ViewFit], cutouts: Sequence[Cutout], angles: np.
     gap = np.diff(around, append=around[0] + 2 * np.pi).max()
     if gap > WIDEST_GAP:
         raise ScanError(f"No usable view covers {np.degrees(gap):.0f} degrees of the object: scan a whole revolution.")
-    if np.mean([cutouts[index].clipped for index in used]) > 0.5:
+    if np.mean([view.cutout.clipped for view in views]) > 0.5:
         raise ScanError(
             "The object runs off the edge of the depth image: move the sensor back or aim it at the object."
         )

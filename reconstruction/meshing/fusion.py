@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from geometry.grid import Grid
+from geometry.grid import Grid, blurred
 from geometry.kernels import kernel, moved, projected
 from geometry.threads import in_parallel, in_shares
 from geometry.transforms import inverse, rigid
@@ -18,10 +18,14 @@ SEEN_THROUGH = 0.25
 DEPTH, FACING, TRUST, CLEAR = range(4)
 
 
-def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted sum of signed distances, each within `band`, and the sum of the weights."""
+def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weighted sum of signed distances within `band`, the sum of the weights, and how hidden each node is.
+
+    The last is 1 deep inside the space that the object hides from every view, and falls off towards its bounds.
+    """
     sums, weights = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
     cleared = np.zeros([side // BLOCK for side in grid.shape], np.float32)
+    hidden = np.zeros_like(cleared)
     object_from_node = rigid(translation=grid.origin) @ np.diag([grid.spacing] * 3 + [1])
 
     def prepare(view: PosedView) -> tuple:
@@ -46,14 +50,16 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
 
     def add(start: int, stop: int) -> None:
         for view in prepared:
-            _add_view(*view, grid.spacing, band, start, stop, sums, weights, cleared)
+            _add_view(*view, grid.spacing, band, start, stop, sums, weights, cleared, hidden)
 
     in_shares(add, len(cleared))
     by_block = (cleared.shape[0], BLOCK, cleared.shape[1], BLOCK, -1)
     cleared = SEEN_THROUGH * cleared.repeat(BLOCK, 2)[:, None, :, None]
     weights.reshape(by_block)[:] += cleared
     sums.reshape(by_block)[:] += cleared * np.float32(band)
-    return sums, weights
+    blocks = Grid(grid.origin + grid.spacing * (BLOCK - 1) / 2, BLOCK * grid.spacing, hidden.shape)
+    hull = np.clip((hidden / len(views) - 0.7) * 4, 0, 1)
+    return sums, weights, blocks.resampled(blurred(hull, 0.7), grid)
 
 
 @kernel
@@ -69,6 +75,7 @@ def _add_view(
     sums: np.ndarray,
     weights: np.ndarray,
     cleared: np.ndarray,
+    hidden: np.ndarray,
 ) -> None:
     height, width = maps.shape[:2]
     middle, radius, reach = (BLOCK - 1) / 2, spacing * (BLOCK - 1) * np.sqrt(3) / 2, 2 * band
@@ -79,6 +86,7 @@ def _add_view(
                 u, v = projected(lens, x, y, z)
                 if not (z > 2 * radius and 0 <= u < width - 1 and 0 <= v < height - 1):
                     continue
+                hidden[bi, bj, bk] += 0 < maps[int(v + 0.5), int(u + 0.5), DEPTH] < z
                 if z - radius > limits[int(v + 0.5), int(u + 0.5), 1] + band:
                     continue
                 if z + radius < limits[int(v + 0.5), int(u + 0.5), 0] - band:

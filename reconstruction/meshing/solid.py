@@ -91,8 +91,9 @@ def _fused_field(
 ) -> np.ndarray:
     """Measured distances where there are any, outside where the sensor saw through, and Poisson's guess elsewhere."""
     some = np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))
-    sums, weights = fuse([views[index] for index in some], grid, band)
-    guess = insideness(samples, grid, on_table=on_table)
+    sums, weights, hidden = fuse([views[index] for index in some], grid, band)
+    # The two sides of a thin wall cancel in Poisson's sum, which would leave a bowl without its unseen bottom.
+    guess = np.maximum(insideness(samples, grid, on_table=on_table), hidden - np.float32(0.1))
     np.clip(guess, 0.15, 0.85, out=guess)
     sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
     sums /= weights + np.float32(GUESS)

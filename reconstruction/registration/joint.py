@@ -16,43 +16,67 @@ from reconstruction.verdict import NOTHING_TURNS
 
 NEAR_GAPS = np.radians([0, 12, 25])
 ALL_GAPS = np.radians([0, 12, 28, 50])
+REPORTED, MARKED, UNKNOWN = np.radians([0.5, 1.5, 45])
+"""How far off an angle may be, by where it comes from."""
 MOTOR_SCATTER = np.radians(0.35)
 FEW_SAMPLES = 200
 WOBBLING = np.array([*np.radians([0.3, 0.3, 1]), 0.001, 0.001, 0.001])
 WANDERING = np.array([*np.radians([1.5, 1.5, 1]), 0.02, 0.02, 0.004])
+NOISE_ALONE = 0.27
+"""The disagreement of views that differ by nothing but noise."""
 WORTH_FREEDOM = 0.9
 """Views leave the turntable's model only if that cuts their disagreement to this share; noise alone gains less."""
 
 
-def register_jointly(cutouts: Sequence[Cutout], nominal: np.ndarray, setup: Setup) -> Revolution:
-    """`nominal` is each view's reported or evenly spaced angle, in either direction."""
+def register_jointly(
+    cutouts: Sequence[Cutout], nominal: np.ndarray, setup: Setup, *, loosely: bool = False
+) -> Revolution:
+    """`nominal` is each view's reported or evenly spaced angle, in either direction.
+
+    `loosely` lets each view stray far from the turntable, for a bumped sensor or an object turned by hand.
+    """
     matcher = Matcher(cutouts)
     reported = cutouts[0].angle is not None
     marked = None if reported else angles_from_marks([cutout.marks for cutout in cutouts], nominal)
     directions = [nominal, -nominal] if marked is None else [marked]
     starts = [_start(matcher, table, angles) for table in _tables(cutouts, setup) for angles in directions]
     start = _best(matcher, [_fit_axis(matcher, start, setup) for start in starts], np.radians([20]))
+    if loosely:
+        return _wandering(matcher, start, setup)
 
-    guesses = [(start, _prior(start.angles, setup, trusted=reported or marked is not None))]
+    guesses = [(start, _prior(start.angles, setup, REPORTED if reported else UNKNOWN if marked is None else MARKED))]
     if (searched := _searched_angles(matcher, start)) is not None:
-        guesses.append((replace(start, angles=searched), _prior(searched, setup, trusted=False)))
+        guesses.append((replace(start, angles=searched), _prior(searched, setup, UNKNOWN)))
     fits = [_tightened(matcher, guess, prior, 3) for guess, prior in guesses]
     revolution = _best(matcher, fits, ALL_GAPS)
     prior = guesses[fits.index(revolution)][1]
 
     revolution = _polished(matcher, revolution, prior, steps=1)
-    _check_turning(matcher, revolution)
+    if not setup.seen_turning:
+        _check_turning(matcher, revolution, setup, reported=reported)
     prior = _as_firm_as_deserved(prior, revolution)
     revolution = _polished(matcher, revolution, prior, steps=2)
-    freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING), steps=2)
-    if _disagreement(matcher, freed) < WORTH_FREEDOM * _disagreement(matcher, revolution):
-        revolution = _polished(matcher, freed, replace(prior, shift=WOBBLING))
-    if _disagreement(matcher, revolution) > 0.4:
-        prior = replace(prior, shift=WANDERING)
-        freed = _polished(matcher, _tightened(matcher, revolution, prior, 8), prior)
-        if _disagreement(matcher, freed) < WORTH_FREEDOM * _disagreement(matcher, revolution):
-            revolution = freed
-    return revolution
+    return _wobbling(matcher, revolution, prior)
+
+
+def _wobbling(matcher: Matcher, revolution: Revolution, prior: Prior) -> Revolution:
+    """A small free correction of each view, if the turntable leaves a disagreement that it clearly mends."""
+    before = _disagreement(matcher, revolution)
+    if before < NOISE_ALONE:
+        return revolution
+    freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING))
+    return freed if _disagreement(matcher, freed) < WORTH_FREEDOM * before else revolution
+
+
+def _wandering(matcher: Matcher, start: Revolution, setup: Setup) -> Revolution:
+    """Neighbours first, since only they are sure to start near each other."""
+    prior = replace(_prior(start.angles, setup, UNKNOWN), shift=WANDERING)
+    prior = replace(prior, step=2 * prior.step)
+    views = np.arange(matcher.views)
+    neighbors = np.column_stack([views[:-1], views[1:]])
+    schedule = [_scales(matcher, each) for each in np.geomspace(24, 1.5, 20)]
+    chained = solve(matcher, start, prior, np.vstack([neighbors, neighbors[:, ::-1]]), schedule, FEW_SAMPLES)
+    return _polished(matcher, _tightened(matcher, chained, prior, 12), prior, steps=5)
 
 
 def _tables(cutouts: Sequence[Cutout], setup: Setup) -> list[np.ndarray]:
@@ -69,14 +93,15 @@ def _tables(cutouts: Sequence[Cutout], setup: Setup) -> list[np.ndarray]:
 
 def _start(matcher: Matcher, tables: np.ndarray, angles: np.ndarray) -> Revolution:
     pivot = np.array([0, 0, np.median(transform_points(tables[0], matcher.points)[:, 2])])
-    return Revolution(tables, angles, np.eye(4), np.zeros((len(angles), 6)), pivot)
+    sights = (tables[:, :3, :3] @ matcher.sights[..., None])[..., 0]
+    return Revolution(tables, angles, np.eye(4), np.zeros((len(angles), 6)), pivot, sights - sights.mean(0))
 
 
-def _prior(angles: np.ndarray, setup: Setup, *, trusted: bool) -> Prior:
+def _prior(angles: np.ndarray, setup: Setup, angle: float) -> Prior:
     step = float(np.median(np.abs(np.diff(angles))))
     return Prior(
         angles,
-        angle=np.radians(0.5 if trusted else 45),
+        angle=angle,
         step=max(step / 4, np.radians(0.5)),
         centre=0.003 if setup.axis_known else 0.01 if setup.is_disc else 0.1,
         tilt=np.radians(0.03 if setup.has_plate else 45),
@@ -96,7 +121,7 @@ def _scales(matcher: Matcher, looseness: float = 1) -> Scales:
 def _fit_axis(matcher: Matcher, start: Revolution, setup: Setup) -> Revolution:
     """Near views differ little even about a wrong axis, so they find it from far off."""
     pairs = start.pairs(np.radians([10]))
-    prior = replace(_prior(start.angles, setup, trusted=True), angle=1e-5)
+    prior = _prior(start.angles, setup, angle=1e-5)
     looseness = (4, 2, 1.5) if setup.is_disc else (12, 12, 8, 8, 6, 4, 3, 2, 1.5)
     schedule = [_scales(matcher, each) for each in looseness]
     return solve(matcher, start, prior, pairs[:: len(pairs) // 24 | 1], schedule, FEW_SAMPLES)
@@ -118,14 +143,15 @@ def _disagreement(matcher: Matcher, revolution: Revolution) -> float:
     return float(matcher.compare(pairs, revolution.second_from_first(pairs), _scales(matcher), 300).shape_costs.mean())
 
 
-def _check_turning(matcher: Matcher, revolution: Revolution) -> None:
-    """Refuse views that agree far better as they are than turned."""
+def _check_turning(matcher: Matcher, revolution: Revolution, setup: Setup, *, reported: bool) -> None:
+    """Views that are all alike are right only of a plain round thing in the middle of the table."""
     pairs = revolution.pairs(ALL_GAPS[-2:])
     turned, still = (
         matcher.compare(pairs, transforms, _scales(matcher), FEW_SAMPLES).costs.mean() if len(pairs) else 0
         for transforms in (revolution.second_from_first(pairs), np.tile(np.eye(4), (len(pairs), 1, 1)))
     )
-    if still < 0.6 * turned or np.ptp(revolution.angles) < np.radians(20):
+    centred = np.hypot(*revolution.axis[:2, 3]) < 0.01 if setup.is_disc else reported
+    if still < 0.5 * turned or not centred:
         raise ScanError(NOTHING_TURNS)
 
 
@@ -146,15 +172,18 @@ def _searched_angles(matcher: Matcher, start: Revolution) -> np.ndarray | None:
     views, direction = np.arange(matcher.views), np.sign(start.angles[-1] - start.angles[0])
     pairs = np.column_stack([views, np.roll(views, -1)])
     steps = np.diff(start.angles, append=start.angles[0] + direction * 2 * np.pi)
-    offsets = np.linspace(-1, 1, 25) * np.clip(1.5 * np.median(np.abs(steps)), np.radians(8), np.radians(36))
+    reach = np.clip(1.2 * np.median(np.abs(steps)), np.radians(8), np.radians(30))
+    radius = np.quantile(np.hypot(*transform_points(start.table_from_camera[0], matcher.points)[:, :2].T), 0.9)
+    offsets = np.linspace(-reach, reach, 2 * int(np.clip(reach * radius / (1.5 * matcher.pixel), 6, 40)) + 1)
     tables = start.table_from_camera
     tried = inverse(tables)[pairs[:, 1], None] @ turn_about_z(steps[:, None] + offsets) @ tables[:, None]
     agreement = matcher.compare(pairs.repeat(len(offsets), 0), tried.reshape(-1, 4, 4), _scales(matcher, 1.5), 120)
     costs = agreement.costs.reshape(len(views), -1)
-    best = (costs + 0.05 * np.abs(offsets / offsets[-1])).argmin(1)
-    clear = costs[views, best] < 0.8 * costs[:, len(offsets) // 2]
-    found = steps + offsets[best] * clear
-    if np.abs(found - steps).max() < np.radians(3) or direction * found[:-1].sum() < np.pi:
+    standing = np.abs(steps[:, None] + offsets) < 0.4 * np.abs(steps[:, None])  # shadows and highlights match there
+    standing[-1] = False
+    best = (costs + 0.15 * (offsets / reach) ** 2 + 0.4 * standing).argmin(1)
+    found = steps + offsets[best] * (costs[views, best] < costs[:, len(offsets) // 2] - 0.08)
+    if np.abs(found - steps).max() * radius < 2 * matcher.pixel or direction * found[:-1].sum() < np.pi:
         return None
     if abs(found.sum() - steps.sum()) < 0.5 and costs[-1, best[-1]] < 1.5 * np.median(costs[views, best]):
         found -= (found.sum() - steps.sum()) / len(found)  # the last view meets the first

@@ -12,8 +12,9 @@ from reconstruction.cutout import Cutout
 SAMPLES = 1200
 FAINTEST_TEXTURE = 0.015
 """A smaller difference in log colour is lighting, not print."""
-DEPTH, NORMAL, TEXTURE, TRUST, CHANNELS = 0, 1, 4, 7, 8
-TRIED, MATCHED, SHAPE_COST, COLOR_COST, COLORED, TOTALS = range(6)
+FAINTEST_HUE = 0.01
+DEPTH, NORMAL, TEXTURE, HUE, TRUST, CHANNELS = 0, 1, 4, 7, 9, 10
+TRIED, MATCHED, SHAPE_COST, PRINT_UNLIKE, PRINT, HUE_UNLIKE, HUES, TOTALS = range(8)
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,16 @@ class Agreement:
 
     @property
     def color_costs(self) -> np.ndarray:
-        return (self.totals[:, COLOR_COST] + 1) / (self.totals[:, COLORED] + 1)
+        """0 is the same print and hues; 1 is unrelated ones, or none."""
+        totals, plain = self.totals, 0.1 * self.totals[:, MATCHED] + 1
+        of_print, of_hue = (
+            (totals[:, part] + plain) / (totals[:, part + 1] + plain) for part in (PRINT_UNLIKE, HUE_UNLIKE)
+        )
+        return (of_print + of_hue) / 2
 
     @property
     def costs(self) -> np.ndarray:
-        return self.shape_costs + self.color_costs
+        return 2 * self.shape_costs + self.color_costs
 
 
 class Matcher:
@@ -57,21 +63,29 @@ class Matcher:
         self._lenses = np.array([cutout.camera.lens for cutout in cutouts])
         self._maps = np.zeros((sum(sizes), CHANNELS), np.float32)
         self._samples = np.zeros((len(cutouts), SAMPLES, CHANNELS + 2), np.float32)
+        colors = np.vstack([each.colors.reshape(-1, 3)[each.pixels(200)] for each in cutouts[:: len(cutouts) // 8 + 1]])
+        self._usual_hue = ((colors + 24.0) / (colors + 24.0).sum(1, keepdims=True)).mean(0)
         list(in_parallel(lambda view: self._pack(cutouts[view], view), range(len(cutouts))))
         samples = self._samples[self._samples[..., TRUST] > 0]
         self.points = np.column_stack([samples[:, CHANNELS:], samples[:, DEPTH]])[:: len(samples) // 4000 + 1]
         """Some of the object's points (n, 3) from all views, in the camera's frame."""
+        sums = self._samples[..., [CHANNELS, CHANNELS + 1, DEPTH]].sum(1)
+        self.sights = sums / sums[:, 2:]
+        """The ray (views, 3) to the middle of the object."""
         texture = samples[::7, TEXTURE : TEXTURE + 3]
-        self.contrast = max(0.7 * float(np.sqrt(np.nansum(texture**2) / texture.size)), FAINTEST_TEXTURE)
+        self.contrast = max(0.5 * float(np.sqrt(np.nansum(texture**2) / texture.size)), FAINTEST_TEXTURE)
         self.noise = cutouts[0].noise
         self.pixel = float(np.median(self.points[:, 2])) / cutouts[0].camera.fx
 
     def _pack(self, cutout: Cutout, view: int) -> None:
         surface, maps = cutout.surface, self._maps[self._layout[view, 0] :][: cutout.mask.size]
-        _pack(surface.depth, surface.normals, cutout.texture, surface.trust, maps)
+        _pack(surface.depth, surface.normals, cutout.texture, cutout.colors, surface.trust, self._usual_hue, maps)
         good = np.flatnonzero(surface.trust > 0.5)
         good = good if len(good) > SAMPLES // 10 else cutout.pixels()
-        pixels = np.random.default_rng(view).choice(good, min(SAMPLES, len(good)), replace=False)
+        # Print comes early in the order, since a few letters on a plain can are all that tells its angle.
+        printed = np.nan_to_num(np.abs(maps[good, TEXTURE + 1])).clip(0, 0.15)
+        order = np.random.default_rng(view).exponential(size=len(good)) / (printed + 0.02)
+        pixels = good[np.argsort(order)[:SAMPLES]]
         self._samples[view, : len(pixels)] = np.hstack([maps[pixels], cutout.points(pixels)[:, :2]])
 
     def compare(
@@ -92,7 +106,15 @@ class Matcher:
 
 
 @kernel
-def _pack(depth: np.ndarray, normals: np.ndarray, texture: np.ndarray, trust: np.ndarray, maps: np.ndarray) -> None:
+def _pack(
+    depth: np.ndarray,
+    normals: np.ndarray,
+    texture: np.ndarray,
+    colors: np.ndarray,
+    trust: np.ndarray,
+    usual_hue: np.ndarray,
+    maps: np.ndarray,
+) -> None:
     for v in range(depth.shape[0]):
         for u in range(depth.shape[1]):
             if depth[v, u] > 0:
@@ -100,6 +122,9 @@ def _pack(depth: np.ndarray, normals: np.ndarray, texture: np.ndarray, trust: np
                 maps[pixel, DEPTH], maps[pixel, TRUST] = depth[v, u], trust[v, u]
                 for axis in range(3):
                     maps[pixel, NORMAL + axis], maps[pixel, TEXTURE + axis] = normals[v, u, axis], texture[v, u, axis]
+                brightness = 72.0 + colors[v, u, 0] + colors[v, u, 1] + colors[v, u, 2]
+                for channel in range(2):
+                    maps[pixel, HUE + channel] = (colors[v, u, 2 * channel] + 24) / brightness - usual_hue[2 * channel]
 
 
 @kernel
@@ -158,14 +183,15 @@ def _compare(
             if solve:
                 _row(rows[0], shapes, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
                 shapes += 1
-            difference = 0.0
-            for channel in range(TEXTURE, TEXTURE + 3):
-                difference += (seen[channel] - sample[channel]) ** 2 / 3
+            difference, strength = _differences(seen, sample, TEXTURE, 3)
             if np.isnan(difference):
                 continue
+            total[PRINT_UNLIKE] += difference / (strength + 4 * color_scale**2)
+            total[PRINT] += strength / (strength + 4 * color_scale**2)
+            hue_difference, hue_strength = _differences(seen, sample, HUE, 2)
+            total[HUE_UNLIKE] += hue_difference / (hue_strength + 16 * FAINTEST_HUE**2)
+            total[HUES] += hue_strength / (hue_strength + 16 * FAINTEST_HUE**2)
             alike = 1 / (1 + difference / color_scale**2)
-            total[COLORED] += 1
-            total[COLOR_COST] += 1 - alike
             for channel in range(TEXTURE, TEXTURE + 3 * solve):
                 gx, gy = across[channel] * lens[0] / z, down[channel] * lens[1] / z
                 weight = np.sqrt(trust * near / 3) * alike / color_scale
@@ -174,6 +200,16 @@ def _compare(
         if solve:
             _square(rows[0], shapes, equations[pair, 0])
             _square(rows[1], colors, equations[pair, 1])
+
+
+@kernel
+def _differences(one: np.ndarray, other: np.ndarray, first: int, count: int) -> tuple[float, float]:
+    """The mean squared difference of some channels, and what it would be if they were unrelated."""
+    difference = unrelated = 0.0
+    for channel in range(first, first + count):
+        difference += (one[channel] - other[channel]) ** 2
+        unrelated += one[channel] ** 2 + other[channel] ** 2
+    return difference / count, unrelated / count
 
 
 @kernel

@@ -1,11 +1,11 @@
 """From a scan's cutouts to their poses, by the recipe's method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from geometry.transforms import rigid, transform_points, turn_about_z
+from geometry.transforms import turn_about_z
 from reconstruction.cutout import Cutout
 from reconstruction.recipe import Registration
 from reconstruction.registration.chain import chained
@@ -16,21 +16,25 @@ from reconstruction.setup import Setup
 @dataclass(frozen=True, eq=False)
 class Poses:
     object_from_camera: np.ndarray
-    """(views, 4, 4). The object stands on z = 0, about the axis."""
+    """(views, 4, 4). The axis is z, and the plane that the survey found is z = 0."""
     angles: np.ndarray
     """Counterclockwise from above."""
     table_from_camera: np.ndarray
     """With the axis that the views show."""
+    on_turntable: bool
+    """Whether the views keep to one axis, as those of an object turned by hand do not."""
 
 
-def register(cutouts: Sequence[Cutout], used: list[int], setup: Setup, settings: Registration) -> Poses:
+def register(
+    cutouts: Sequence[Cutout], used: list[int], setup: Setup, settings: Registration, *, loosely: bool
+) -> Poses:
     """Pose every view. Only those that are `used` have a say; the others get the angles between their neighbours'."""
     nominal = np.arange(len(cutouts)) * 2 * np.pi / len(cutouts)
     if cutouts[0].angle is not None:
         nominal = np.unwrap([cutout.angle or 0 for cutout in cutouts])
         nominal -= nominal[0]
     chosen = [cutouts[index] for index in used]
-    revolution = register_jointly(chosen, nominal[used], setup)
+    revolution = register_jointly(chosen, nominal[used], setup, loosely=loosely)
     table_from_camera = revolution.axis @ setup.table.table_from_camera
     direction = np.sign((revolution.angles[-1] - revolution.angles[0]) * (nominal[-1] - nominal[0])) or 1
     angles, posed = direction * nominal, revolution.object_from_camera
@@ -42,20 +46,4 @@ def register(cutouts: Sequence[Cutout], used: list[int], setup: Setup, settings:
         posed = chained(chosen, posed, settings) if settings.method == "chain" else posed
     nearest = np.abs(np.subtract.outer(range(len(cutouts)), used)).argmin(1)
     poses = turn_about_z(angles[used][nearest] - angles) @ posed[nearest]
-    return _stood(Poses(poses, angles, table_from_camera), cutouts, used, setup)
-
-
-def _stood(poses: Poses, cutouts: Sequence[Cutout], used: list[int], setup: Setup) -> Poses:
-    """Make the lowest surface the base, unless the object stands on the plane that was found."""
-    some = used[:: len(used) // 16 + 1]
-    points = np.vstack(
-        [transform_points(poses.object_from_camera[i], cutouts[i].points(cutouts[i].pixels(3000))) for i in some]
-    )
-    lowest = float(np.quantile(points[:, 2], 0.001))
-    if setup.has_plate:
-        # Looking down, the sensor cannot see into a cone under the object; the base may be anywhere in it.
-        eye = poses.object_from_camera[used[0], :3, 3]
-        hidden = np.ptp(points[:, :2], axis=0).max() / 2 * eye[2] / np.hypot(eye[0], eye[1])
-        if lowest < hidden + 0.01:
-            return poses
-    return replace(poses, object_from_camera=rigid(translation=(0, 0, -lowest)) @ poses.object_from_camera)
+    return Poses(poses, angles, table_from_camera, on_turntable=bool(np.abs(revolution.shifts[:, 3:]).max() < 0.004))

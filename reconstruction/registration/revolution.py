@@ -13,7 +13,9 @@ INDEPENDENT_SAMPLES = 200
 AXIS = [0, 1, 3, 4]
 """The parts of a twist (turn, move) that change the axis."""
 TURN = 2
-SHARED = len(AXIS) + 2
+COLOR_AXIS, OFFSET, SHARED = [4, 5], 6, 7
+DEPTH_OFFSET = 0.01
+"""How far off an uncalibrated sensor's depth may be. It shows when the object crosses the picture."""
 COLOR_OFFSET = 0.001
 """Colour is a little off depth and partly lighting, so it turns about a centre of its own. The model is depth's."""
 
@@ -29,10 +31,15 @@ class Revolution:
     shifts: np.ndarray
     """A small twist (views, 6) about `pivot` for each view, for what a turntable does not explain."""
     pivot: np.ndarray
+    sights: np.ndarray
+    """The ray (views, 3) to the object in the table's frame, less its mean over the views."""
+    depth_offset: float = 0.0
 
     @property
     def table_from_camera(self) -> np.ndarray:
-        shift = rigid(self.shifts[:, :3], self.shifts[:, 3:] + self.pivot) @ rigid(translation=-self.pivot)
+        shift = rigid(self.shifts[:, :3], self.shifts[:, 3:] + self.pivot + self.depth_offset * self.sights) @ rigid(
+            translation=-self.pivot
+        )
         return shift @ self.axis @ self.tables
 
     @property
@@ -80,7 +87,7 @@ def solve(
 def _stepped(
     revolution: Revolution, prior: Prior, pairs: np.ndarray, agreement: Agreement, weight: float
 ) -> Revolution:
-    """The unknowns are the axis's four, the colour's two, then for each view its angle alone or its whole twist."""
+    """The unknowns are the axis, the colour's centre, the depth offset, and each view's angle or whole twist."""
     views, parts = len(revolution.angles), [TURN] if prior.shift is None else list(range(6))
     own = SHARED + np.arange(views * len(parts)).reshape(views, -1)
     size = SHARED + own.size
@@ -89,9 +96,11 @@ def _stepped(
     camera_from_table = inverse(revolution.table_from_camera)[pairs[:, 1]]
     turned = turn_about_z(revolution.angles[pairs[:, 1]] - revolution.angles[pairs[:, 0]])
     of_first, of_second = _adjoint(camera_from_table @ turned), -_adjoint(camera_from_table)
-    of_shared = (of_first + of_second)[..., AXIS + AXIS[2:]]
+    first_sight, second_sight = revolution.sights[pairs.T, :, None]
+    of_offset = of_first[..., 3:] @ first_sight + of_second[..., 3:] @ second_sight
+    of_shared = np.concatenate([(of_first + of_second)[..., AXIS + AXIS[2:]], of_offset], -1)
     jacobian = np.concatenate([of_shared, of_first @ about_pivot, of_second @ about_pivot], -1)[:, None].repeat(2, 1)
-    jacobian[:, 0, :, len(AXIS) : SHARED] = 0
+    jacobian[:, 0, :, COLOR_AXIS] = 0
     columns = np.hstack([np.tile(np.arange(SHARED), (len(pairs), 1)), own[pairs[:, 0]], own[pairs[:, 1]]])
     blocks = (jacobian.mT @ agreement.hessian @ jacobian).sum(1)
     slopes = (jacobian.mT @ agreement.gradient[..., None]).sum(1)
@@ -106,7 +115,8 @@ def _stepped(
     axis = revolution.axis
     hold(np.arange(2), np.array([axis[2, 1], -axis[2, 0]]), prior.tilt)
     hold(np.arange(2, 4), axis[:2, 3], prior.centre)
-    hold(np.arange(4, SHARED), np.zeros(2), COLOR_OFFSET)
+    hold(np.array(COLOR_AXIS), np.zeros(2), COLOR_OFFSET)
+    hold(np.array([OFFSET]), np.array([revolution.depth_offset]), DEPTH_OFFSET)
     turns, behind = own[:, parts.index(TURN)], prior.angles - revolution.angles  # a view's turn undoes the table's
     hold(turns, behind, prior.angle)
     for these, those in ((turns, np.roll(turns, 1)), (np.roll(turns, 1), turns)):
@@ -121,7 +131,8 @@ def _stepped(
     angles = revolution.angles - twists[:, TURN]
     twists[:, TURN] = 0
     axis = rigid([*change[:2], 0], [*change[2:4], 0]) @ axis
-    return replace(revolution, angles=angles, axis=axis, shifts=revolution.shifts + twists)
+    offset = revolution.depth_offset + change[OFFSET]
+    return replace(revolution, angles=angles, axis=axis, shifts=revolution.shifts + twists, depth_offset=offset)
 
 
 def _adjoint(a_from_b: np.ndarray) -> np.ndarray:

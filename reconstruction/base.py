@@ -1,0 +1,49 @@
+"""Finding the height of the object's base when the plate that carries it cannot be seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geometry.errors import ScanError
+from geometry.transforms import transform_directions, transform_points
+from reconstruction.cutout import PosedView
+from reconstruction.setup import Setup
+
+HIDDEN_TABLE = (
+    "The object hides the table, so where it ends is not known: add a frame of the bare table as "
+    "empty/color.png and empty/depth.png, or calibrate the rig."
+)
+SECTORS = 12
+
+
+def base_height(views: Sequence[PosedView], setup: Setup, *, on_turntable: bool) -> float:
+    """0 if the object stands on the plane that the survey found. The views are posed about the axis."""
+    some = [(view, view.cutout.pixels(3000)) for view in views[:: len(views) // 16 + 1]]
+    points = np.vstack([transform_points(view.object_from_camera, view.cutout.points(each)) for view, each in some])
+    lowest = float(np.quantile(points[:, 2], 0.001))
+    if not setup.has_plate:
+        return lowest
+    if on_turntable and not setup.is_disc and not setup.empty:
+        normals = [transform_directions(view.object_from_camera, view.cutout.normals(each)) for view, each in some]
+        if pedestal := _pedestal(points[np.abs(np.vstack(normals)[:, 2]) < 0.7], setup):
+            return pedestal
+    # Looking down, the sensor cannot see into a cone under the object; the base may be anywhere in it.
+    eye = views[0].object_from_camera[:3, 3]
+    hidden = np.ptp(points[:, :2], axis=0).max() / 2 * eye[2] / np.hypot(eye[0], eye[1])
+    return 0 if lowest < hidden + 0.01 else lowest
+
+
+def _pedestal(walls: np.ndarray, setup: Setup) -> float:
+    """The top of what is round about the axis from the desk up: the turntable, whose plate the object hides."""
+    slab = max(setup.pixel, 0.002)
+    levels = (walls[:, 2].clip(0) / slab).astype(int)
+    sectors = (np.arctan2(walls[:, 1], walls[:, 0]) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS
+    cells, size = levels * SECTORS + sectors, (levels.max() + 1) * SECTORS
+    counts = np.bincount(cells, minlength=size).reshape(-1, SECTORS)
+    radii = np.bincount(cells, np.hypot(walls[:, 0], walls[:, 1]), size).reshape(-1, SECTORS) / np.maximum(counts, 1)
+    told = np.flatnonzero(counts.sum(1) >= 3 * SECTORS)
+    round_ = np.array([np.ptp(radii[level][counts[level] > 0]) < 3 * slab and counts[level].all() for level in told])
+    if round_.all():
+        raise ScanError(HIDDEN_TABLE)
+    lower = told[: int(np.argmin(round_ | np.roll(round_, -1)))]
+    return float((lower[-1] + 1) * slab) if len(lower) >= 3 else 0
