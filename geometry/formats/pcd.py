@@ -39,7 +39,7 @@ def cloud_pcd(cloud: Cloud, labels: np.ndarray | None = None, *, normals: bool =
         fields.update(zip(NORMAL_FIELDS, np.moveaxis(cloud.normals.astype("<f4"), -1, 0), strict=True))
     if labels is not None:
         fields["label"] = labels.astype("<u4").reshape(red.shape)
-    records = np.rec.fromarrays(list(fields.values()), names=list(fields))
+    records = np.rec.fromarrays(list(fields.values()), [(name, field.dtype) for name, field in fields.items()])
     return _Header(records.dtype, width, height, "binary").text() + records.tobytes()
 
 

@@ -42,7 +42,7 @@ def similar_pixels(color: np.ndarray, pixel: tuple[int, int], threshold: float) 
     filled = np.zeros((color.shape[0] + 2, color.shape[1] + 2), np.uint8)
     flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
     limit = (max(threshold, 0),) * 3
-    writeable = np.require(color, requirements="CW")  # OpenCV asks for that, though it leaves the image alone
+    writeable = np.require(color, requirements=["C", "W"])  # OpenCV asks for that, though it leaves the image alone
     cv2.floodFill(writeable, filled, pixel, 0, limit, limit, flags)
     return Mask.of(filled[1:-1, 1:-1])
 

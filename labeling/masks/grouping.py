@@ -93,7 +93,7 @@ def _owner(thing: _Thing, things: dict[int, _Thing]) -> int:
         other, meets = things[number], seam.close >= CONTACT
         joined, alike = seam.touching > seam.length / 2, seam.contrast < SAME_COLOR * seam.length
         if open_cavity and seam.hidden > seam.length / 3 and footing < seam.length / 4 and other.bend > 0:
-            return meets or (alike and seam.length > thing.perimeter / 4)
+            return meets or seam.length > max(thing.perimeter / 4, 0.3 * other.perimeter)
         if not meets:
             return False
         lines_cavity = bend < -HOLLOW / 2 and other.hollow_pixels > other.pixels / 4

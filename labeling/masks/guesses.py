@@ -3,26 +3,18 @@
 import numpy as np
 
 from geometry.camera import Box
-from labeling.masks.grabcut import IN, MAYBE_IN, MAYBE_OUT, OUT, rough_cut, unlike_surroundings
+from labeling.masks.grabcut import IN, MAYBE_IN, MAYBE_OUT, OUT, unlike_surroundings
 from labeling.masks.mask import Mask, shape_of
 from labeling.masks.outline import distance_to
 
 USUAL_FILL = 0.45
 """The share of a box that its object is first taken to fill."""
-LEAK = 0.03
-"""The share of a box's sides that a cut may touch, and still be taken for the object alone."""
-TRIAL_PIXELS = 6000
 RIM = 0.02
 """The share of a window's side that stands in for the background when a box leaves none."""
 
 
 def guess_from_box(color: np.ndarray, possible: np.ndarray) -> np.ndarray:
-    """Start from the whole box; if a trial cut then keeps background, from the colours that the surroundings lack."""
-    guess = np.where(possible, MAYBE_IN, OUT)
-    trial, box = rough_cut(color, guess, 3, TRIAL_PIXELS), Box.of(possible)
-    sides = [trial[box.slices][[0, -1]].ravel(), trial[box.slices][:, [0, -1]].ravel()] if trial.any() else []
-    if sides and np.concatenate(sides).mean() < LEAK:
-        return guess
+    """Start from the colours that the surroundings lack, since a cut from the whole box often keeps background."""
     inner, rim = np.zeros_like(possible), max(round(RIM * min(possible.shape)), 1)
     inner[rim:-rim, rim:-rim] = True
     guess = np.where(possible, MAYBE_OUT, OUT)

@@ -10,7 +10,7 @@ from geometry.frame import Frame
 from labeling.masks.choosing import bystanders, corrected, parts_in_box, reaches_sides, thing_at
 from labeling.masks.color_click import rough_object
 from labeling.masks.filters import Filters, similar_pixels
-from labeling.masks.grabcut import IN, OUT, grab_cut
+from labeling.masks.grabcut import IN, MAYBE_IN, OUT, grab_cut
 from labeling.masks.grouping import SUPPORT
 from labeling.masks.guesses import filled, guess_from_box, guess_from_outline, guess_from_parts
 from labeling.masks.mask import NOTHING, Mask, around, overlap, shape_of, whole
@@ -19,7 +19,7 @@ from labeling.masks.relief import Relief, find_relief
 
 ROUNDS = 5
 """Of GrabCut, where colour has more to settle than an outline."""
-CONTEXT = 0.2
+CONTEXT = 0.1
 """How far beyond a box, as a share of its longer side, the background's colours are learnt."""
 LARGEST_FLAT = 0.25
 """The share of a supporting surface that an object lying flat on it may cover."""
@@ -69,7 +69,10 @@ class MaskTools:
             possible &= ~bystanders(relief, box).take(relief.image[window.slices])
         guess = guess_from_box(self.preview[window.slices], possible)
         if relief:
-            guess[possible & chosen.take(relief.image[window.slices])] = IN
+            parts = relief.image[window.slices]
+            if np.count_nonzero(parts[~possible]) > (~possible).sum() / 2:
+                guess[possible & (parts == 0)] = MAYBE_IN  # glass and black things leave a hole in good depth
+            guess[possible & chosen.take(parts)] = IN
         return self._cut(window, guess, ROUNDS, strokes)
 
     def click(self, pixel: tuple[int, int], strokes: Strokes = NO_STROKES) -> Mask:
@@ -95,7 +98,7 @@ class MaskTools:
 
     def _cut_parts(self, relief: Relief, chosen: np.ndarray, box: Box, strokes: Strokes) -> Mask:
         chosen, doubted = corrected(relief, chosen, box, *strokes)
-        window = self._widened(box, CONTEXT / 2)
+        window = self._widened(box)
         color, parts = self.preview[window.slices], relief.image[window.slices]
         guess = guess_from_parts(color, parts, chosen, doubted, filled(box, window), relief.pixel)
         return self._cut(window, guess, ROUNDS if doubted.any() else 2, strokes)
@@ -107,8 +110,8 @@ class MaskTools:
         found = snapped(color, found, radius=round(0.4 + 0.6 * pixel))
         return (Mask.of(found, window.left, window.top) | strokes.foreground) - strokes.background
 
-    def _widened(self, box: Box, share: float = CONTEXT) -> Box:
-        return box.grown(round(share * max(shape_of(box))) + 4, self.shape)
+    def _widened(self, box: Box) -> Box:
+        return box.grown(round(CONTEXT * max(shape_of(box))) + 4, self.shape)
 
     def _checked(self, pixel: tuple[int, int]) -> tuple[int, int]:
         u, v = pixel
