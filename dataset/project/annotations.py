@@ -1,0 +1,135 @@
+"""A scene's annotations on disk, and the ground truth that follows from them."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from dataset.files import WriteError, write_file
+from dataset.project.models import ModelVersion
+from dataset.project.objects import ProjectObject
+from dataset.project.scenes import Scene, SceneFrame
+from dataset.project.store import BusyError, numbered
+from geometry.errors import InputError
+from geometry.formats.calibration import StoredCalibration
+from geometry.formats.stored import LARGEST_TEXT, read_json
+from geometry.frame import Frame
+from geometry.mesh import Mesh
+from labeling.derived import Label, Labeller
+from labeling.instances import UNLABELLED, Annotations, Basis, Cameras, Instance
+from labeling.poses.scene import unbiased
+
+FILE = "annotations.json"
+
+
+def read_annotations(scene: Scene) -> Annotations:
+    """A file that is damaged, or missing though the scene has had labels, raises InputError."""
+    if (path := scene.folder / FILE).exists():
+        return read_json(path, Annotations)
+    if scene.record().objects:
+        raise InputError(f'{path} is missing: restore it, or empty "objects" in scene.json to label the scene anew.')
+    return UNLABELLED
+
+
+class AnnotationFile:
+    """One writer's hold on a scene's annotations. It never saves over what it has not read."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.saved = read_annotations(scene)
+
+    def save(self, annotations: Annotations) -> Annotations:
+        """Whole or not at all. Returns what was saved, in which every pose is tied to its model's version."""
+        scene, path = self.scene, self.scene.folder / FILE
+        untied = [each for each in annotations.instances if each.runs and not each.basis]
+        bases = current_bases(scene, (each.object for each in untied))
+        annotations = annotations.with_instances(*(each.changed(basis=bases[each.object]) for each in untied))
+        if len(content := annotations.as_json()) > LARGEST_TEXT:
+            raise WriteError(f"{path} would be over {LARGEST_TEXT >> 20} MB: use poses in place of drawn masks.")
+        with scene.store.locked():
+            if read_annotations(scene) != self.saved:
+                raise BusyError(f"Someone else has changed {path}: reload the scene, and make this edit again.")
+            named, used = set(scene.record().objects), {instance.object for instance in annotations.instances}
+            if not path.exists():
+                write_file(path, UNLABELLED.as_json())  # so that a scene which names objects always has the file
+            if used - named:
+                scene.set_objects(named := named | used)
+            write_file(path, content)
+            self.saved = annotations
+            if named - used:
+                scene.set_objects(used)
+        return annotations
+
+
+def scene_cameras(scene: Scene) -> Cameras:
+    return {frame.id: frame.scene_from_camera() for frame in scene.frames()}
+
+
+def object_of(scene: Scene, id: int) -> ProjectObject:
+    return ProjectObject(scene.store, numbered(scene.store.root / "objects", id))
+
+
+def model_of(scene: Scene, object_id: int) -> ModelVersion:
+    thing = object_of(scene, object_id)
+    if not (model := thing.model()):
+        raise InputError(f'"{thing.record().name}" has no model, which a pose needs: scan it, or import a mesh.')
+    return model
+
+
+def current_bases(scene: Scene, object_ids: Iterable[int]) -> dict[int, Basis]:
+    """What a pose of each object would be scored against now."""
+    if not (ids := set(object_ids)):
+        return {}
+    digest = hashlib.sha256()
+    for frame in scene.frames():
+        digest.update(StoredCalibration.of(frame.calibration()).as_json())
+        digest.update(repr((frame.id, frame.record().scene_from_camera)).encode())
+    return {id: Basis(model=model_of(scene, id).id, cameras=digest.hexdigest()[:16]) for id in ids}
+
+
+def stale_instances(scene: Scene, annotations: Annotations) -> list[Instance]:
+    """Those whose model, calibration or cameras have changed since they were scored."""
+    posed = [instance for instance in annotations.instances if instance.runs]
+    bases = current_bases(scene, (instance.object for instance in posed))
+    return [instance for instance in posed if instance.basis != bases[instance.object]]
+
+
+def is_done(scene: Scene) -> bool:
+    """A scene with a stale instance is not, until `app.jobs.review.rescore` has found that it still agrees."""
+    annotations = read_annotations(scene)
+    return annotations.done and not stale_instances(scene, annotations)
+
+
+def labelled_frame(stored: SceneFrame, annotations: Annotations, *, infrared: bool = False) -> Frame:
+    """The frame that the poses suit: any depth bias that labelling found is taken off."""
+    frame, bias = stored.frame(infrared=infrared), annotations.depth_bias.get(stored.record().sensor.serial)
+    return unbiased(frame, bias) if bias else frame
+
+
+class FrameTruth(NamedTuple):
+    frame: Frame
+    labels: list[Label]
+    """In the order of the scene's instances. A posed one that is out of sight has empty masks."""
+
+
+class GroundTruth:
+    """A scene's accepted instances, as they were when this was made. Threads may share it."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.annotations = read_annotations(scene)
+        self.instances = [instance for instance in self.annotations.instances if instance.accepted]
+        self.cameras = scene_cameras(scene)
+
+    def frames(self) -> list[SceneFrame]:
+        """All but those that the annotator left out."""
+        return [frame for frame in self.scene.frames() if frame.id not in self.annotations.left_out]
+
+    def of(self, stored: SceneFrame, *, infrared: bool = False) -> FrameTruth:
+        frame = labelled_frame(stored, self.annotations, infrared=infrared)
+        return FrameTruth(frame, Labeller(frame, stored.id).labels(self.instances, self.meshes, self.cameras))
+
+    @cached_property
+    def meshes(self) -> dict[int, Mesh]:
+        """Of the posed objects, by id, in the objects' coordinates."""
+        return {id: model_of(self.scene, id).mesh() for id in {each.object for each in self.instances if each.runs}}

@@ -1,0 +1,233 @@
+"""What follows from a frame's instances: masks in both images, boxes, occlusion and point support."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, get_args
+
+import cv2
+import numpy as np
+
+from geometry.camera import Box, Camera
+from geometry.frame import Frame
+from geometry.mesh import Mesh
+from geometry.rendering import render_depth
+from geometry.transforms import inverse, rigid, transform_points
+from labeling.instances import Cameras, Instance, Layer, Occlusion
+from labeling.masks.labels import InstanceMask, Labels, on_color
+from labeling.masks.mask import NOTHING, Mask, overlap, shifted, whole
+from labeling.masks.outline import snapped
+from labeling.visibility import DELTA
+
+LEAST_SHARES: dict[Occlusion, float] = {"none": 0.95, "light": 0.7, "medium": 0.4, "heavy": 0.01, "full": 0}
+RAGGED = 2
+"""Depth pixels by which a sensor frays an edge. Nothing thinner than twice that is believed to hide a model."""
+SNAP_RADIUS = 3
+SUPPORT_POINTS, SUPPORT_SPANS = (10, 50, 200, 800), (0.15, 0.3, 0.5, 0.7)
+"""What point support of 2, 3, 4 and 5 takes: readings, and the share of the box's diagonal that they span."""
+
+
+class Masks(NamedTuple):
+    full: Mask
+    visible: Mask
+
+
+class OrientedBox(NamedTuple):
+    camera_from_box: np.ndarray
+    """The box has the object's axes, and its origin at its centre."""
+    size: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """One instance in one frame. Its 2D boxes are those of its masks."""
+
+    instance: Instance
+    camera_from_object: np.ndarray | None
+    """Of the depth camera."""
+    color: Masks
+    depth: Masks
+    visible_share: float | None
+    """Of the whole silhouette, with what lies outside the colour image; None if nobody knows the whole."""
+    box: OrientedBox | None
+    point_support: int
+    fit_mm: float | None
+
+    @property
+    def id(self) -> int:
+        return self.instance.id
+
+    @property
+    def object(self) -> int:
+        return self.instance.object
+
+    @property
+    def occlusion(self) -> Occlusion:
+        """The attribute of that name overrules the visible share."""
+        share, stated = self.visible_share, self.instance.attributes.get("occlusion")
+        measured = [level for level, least in LEAST_SHARES.items() if share is not None and share >= least]
+        return next(iter([level for level in get_args(Occlusion) if level == stated] + measured), "unknown")
+
+
+class _Drawing(NamedTuple):
+    silhouette: Mask
+    depth: np.ndarray
+    """In the silhouette's box."""
+    beyond: int
+    """Pixels outside the image."""
+
+
+class Labeller:
+    """Derives the labels of one frame. Asking again is quick while the poses stay the same."""
+
+    def __init__(self, frame: Frame, frame_id: int) -> None:
+        self.frame, self.frame_id = frame, frame_id
+        self._last: tuple[object, dict[int, tuple[Masks, Masks, int]]] = None, {}
+
+    def labels(self, instances: Sequence[Instance], meshes: Mapping[int, Mesh], cameras: Cameras) -> list[Label]:
+        """One for each instance that has a pose or a mask here. `meshes` are by object id."""
+        poses = {each.id: pose for each in instances if (pose := each.pose(self.frame_id, cameras)) is not None}
+        derived = self._derived([(each, meshes[each.object], poses[each.id]) for each in instances if each.id in poses])
+        hands = {each.id: self._hand(each) for each in instances}
+        labels = []
+        for instance in instances:
+            color, depth, beyond = derived.get(instance.id, (Masks(NOTHING, NOTHING), Masks(NOTHING, NOTHING), 0))
+            color, depth = (_corrected(masks, instance.id, hands, side) for side, masks in enumerate((color, depth)))
+            if (pose := poses.get(instance.id)) is None and not color.full:
+                continue
+            whole_known = pose is not None or instance.correction(self.frame_id, "full").added
+            share = color.visible.area / max(color.full.area + beyond, 1) if whole_known else None
+            box = None if pose is None else _box(meshes[instance.object], pose)
+            fit_mm = check.fit_mm if (check := instance.checks.get(self.frame_id)) else None
+            labels.append(Label(instance, pose, color, depth, share, box, self._support(depth.visible, box), fit_mm))
+        return labels
+
+    @cached_property
+    def depth_in_color(self) -> np.ndarray:
+        """The readings as the colour camera sees them."""
+        if (calibration := self.frame.calibration).registered:
+            return self.frame.depth
+        seen = np.nan_to_num(transform_points(calibration.color_from_depth, self.frame.points())[..., 2])
+        return on_color(seen, self.frame)
+
+    def _derived(self, posed: list[tuple[Instance, Mesh, np.ndarray]]) -> dict[int, tuple[Masks, Masks, int]]:
+        key = [(instance.id, instance.snapped, mesh, pose.tobytes()) for instance, mesh, pose in posed]
+        last_key, derived = self._last
+        if key == last_key or not posed:
+            return derived if posed else {}
+        calibration, derived = self.frame.calibration, {}
+        drawings = [_drawing(mesh, calibration.color, calibration.color_from_depth @ pose) for _, mesh, pose in posed]
+        in_color = in_depth = _unhidden(drawings, self.depth_in_color, calibration.color.fx / calibration.depth.fx)
+        if not calibration.registered:
+            in_depth = _unhidden([_drawing(mesh, calibration.depth, pose) for _, mesh, pose in posed], self.frame.depth)
+        for (instance, _, _), color, depth, drawing in zip(posed, in_color, in_depth, drawings, strict=True):
+            color = self._snapped(color) if instance.snapped else color
+            derived[instance.id] = color, color if calibration.registered else depth, drawing.beyond
+        self._last = key, derived
+        return derived
+
+    def _snapped(self, masks: Masks) -> Masks:
+        if not masks.visible:
+            return masks
+        window = masks.visible.box.grown(4 * SNAP_RADIUS, self.frame.color.shape)
+        image = snapped(self.frame.color[window.slices], masks.visible.within(window), SNAP_RADIUS)
+        visible = Mask.of(image, window.left, window.top)
+        return Masks((masks.full - masks.visible) | visible, visible)
+
+    def _hand(self, instance: Instance) -> "_Hand":
+        """What was added and removed, in the colour image and in the depth image."""
+        layers: tuple[Layer, ...] = get_args(Layer)
+        size = whole(self.frame.color.shape)
+        masks = {
+            layer: [_clipped(each, size) for each in instance.correction(self.frame_id, layer).masks]
+            for layer in layers
+        }
+        return masks, {layer: [self._on_depth(mask) for mask in pair] for layer, pair in masks.items()}
+
+    def _on_depth(self, mask: Mask) -> Mask:
+        if not mask or self.frame.calibration.registered:
+            return mask
+        return Mask.of(mask.image(self.frame.color.shape).take(self._color_places) & (self._color_places > 0))
+
+    @cached_property
+    def _color_places(self) -> np.ndarray:
+        """For each depth pixel, the flat index of its colour pixel, or 0."""
+        height, width = self.frame.color.shape[:2]
+        numbers = np.arange(height * width, dtype=np.uint32).reshape(height, width)
+        return Labels(numbers, numbers).on_depth(self.frame).objects
+
+    def _support(self, visible: Mask, box: OrientedBox | None) -> int:
+        window = visible.box.slices
+        read = visible.pixels & (self.frame.depth[window] > 0)
+        points = self.frame.calibration.depth.rays[window][read] * self.frame.depth[window][read, None]
+        level = np.searchsorted(SUPPORT_POINTS, len(points), side="right")
+        if box and level:
+            local = transform_points(inverse(box.camera_from_box), points).clip(-box.size / 2, box.size / 2)
+            span = np.linalg.norm(np.ptp(local, axis=0)) / np.linalg.norm(box.size)
+            level = min(level, np.searchsorted(SUPPORT_SPANS, span, side="right"))
+        return 1 + int(level)
+
+
+_Hand = tuple[dict[Layer, list[Mask]], dict[Layer, list[Mask]]]
+
+
+def label_images(labels: Sequence[Label], frame: Frame) -> tuple[Labels, Labels]:
+    """Each pixel's object and instance, in the colour image and in the depth image."""
+    color = Labels.of((InstanceMask(each.object, each.id, each.color.visible) for each in labels), frame.color.shape)
+    depth = Labels.of((InstanceMask(each.object, each.id, each.depth.visible) for each in labels), frame.depth.shape)
+    return color, depth
+
+
+def _drawing(mesh: Mesh, camera: Camera, camera_from_object: np.ndarray) -> _Drawing:
+    width, height = camera.width, camera.height
+    canvas = camera.cropped(Box(-width, -height, 2 * width, 2 * height))
+    box = shifted(canvas.box_around(transform_points(camera_from_object, mesh.vertices), margin=1), -width, -height)
+    depth = render_depth(mesh, camera.cropped(box), camera_from_object)
+    everything = Mask.of(depth > 0, box.left, box.top)
+    inside = _clipped(everything, whole(camera.shape))
+    window = shifted(inside.box, -box.left, -box.top) if inside else inside.box
+    return _Drawing(inside, depth[window.slices], everything.area - inside.area)
+
+
+def _unhidden(drawings: list[_Drawing], measured: np.ndarray, depth_pixel: float = 1) -> list[Masks]:
+    """Models hide each other along their clean outlines. The readings only tell where something else hides them."""
+    nearest = np.full(measured.shape, np.inf, np.float32)
+    for silhouette, depth, _ in drawings:
+        np.minimum(window := nearest[silhouette.box.slices], depth, out=window, where=silhouette.pixels)
+    masks, square = [], np.ones((2 * round(RAGGED * depth_pixel) + 1,) * 2, np.uint8)
+    for silhouette, depth, _ in drawings:
+        box, visible = silhouette.box, NOTHING
+        if silhouette:
+            front = silhouette.pixels & (depth <= nearest[box.slices])
+            covered = front & (measured[box.slices] > 0) & (measured[box.slices] < depth - DELTA)
+            hidden = cv2.morphologyEx(covered.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0).view(bool)
+            visible = Mask.of(front & ~hidden, box.left, box.top)
+        masks.append(Masks(silhouette, visible))
+    return masks
+
+
+def _corrected(derived: Masks, id: int, hands: dict[int, _Hand], side: int) -> Masks:
+    """A pixel that a hand gave to another instance is hidden by that one."""
+    visible = derived.visible
+    for other, hand in hands.items():
+        if other != id and (claimed := hand[side]["visible"][0]):
+            visible -= claimed
+    (shown, hidden), (added, removed) = hands[id][side]["visible"], hands[id][side]["full"]
+    visible = ((visible | shown) - hidden) - removed
+    return Masks(((derived.full | added) - removed) | visible, visible)
+
+
+def _clipped(mask: Mask, image: Box) -> Mask:
+    window = overlap(mask.box, image)
+    if window == mask.box:
+        return mask
+    return (
+        Mask.of(mask.within(window), window.left, window.top)
+        if window.right > window.left and window.bottom > window.top
+        else NOTHING
+    )
+
+
+def _box(mesh: Mesh, camera_from_object: np.ndarray) -> OrientedBox:
+    low, high = mesh.bounds
+    return OrientedBox(camera_from_object @ rigid(translation=(low + high) / 2), high - low)

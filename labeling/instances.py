@@ -1,0 +1,193 @@
+"""A scene's annotations as immutable values. They are stored as they stand, so the display and the file never differ."""
+
+import base64
+import zlib
+from collections.abc import Mapping
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from geometry.camera import Box
+from geometry.formats.stored import Stored, StoredTransform
+from geometry.transforms import inverse
+from labeling.masks.mask import NOTHING, Mask, shape_of
+
+Method = Literal["mask", "click", "proposal", "points", "pixels", "adjusted", "imported", "simulated"]
+Acceptor = Literal["annotator", "model", "source"]
+Layer = Literal["visible", "full"]
+Occlusion = Literal["none", "light", "medium", "heavy", "full", "unknown"]
+
+Cameras = Mapping[int, np.ndarray | None]
+"""scene_from_camera by frame id, in the frames' order; None where it is not known."""
+
+
+class Value(Stored):
+    def changed(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class PackedMask(Value):
+    box: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
+    bits: str
+    """The box's pixels row by row, eight to a byte, deflated, in base64."""
+
+    @classmethod
+    def of(cls, mask: Mask) -> Self | None:
+        bits = base64.b64encode(zlib.compress(np.packbits(mask.pixels).tobytes())).decode()
+        return cls(box=mask.box, bits=bits) if mask else None
+
+    def mask(self) -> Mask:
+        box = Box(*self.box)
+        height, width = shape_of(box)
+        bits = np.unpackbits(np.frombuffer(self._bytes(), np.uint8), count=height * width)
+        return Mask(box, bits.reshape(height, width).view(bool))
+
+    def _bytes(self) -> bytes:
+        return zlib.decompress(base64.b64decode(self.bits))
+
+    @model_validator(mode="after")
+    def _fills_its_box(self) -> Self:
+        height, width = shape_of(Box(*self.box))
+        try:
+            if min(height, width) > 0 and len(self._bytes()) == -(-height * width // 8):
+                return self
+        except zlib.error:
+            pass
+        raise ValueError("should hold one bit for each pixel of its box")
+
+
+class Correction(Value):
+    """What a hand did to a mask, in colour pixels. Without a pose, what it added is the whole mask."""
+
+    added: PackedMask | None = None
+    removed: PackedMask | None = None
+
+    @property
+    def masks(self) -> tuple[Mask, Mask]:
+        return self.added.mask() if self.added else NOTHING, self.removed.mask() if self.removed else NOTHING
+
+    def then(self, add: Mask = NOTHING, remove: Mask = NOTHING) -> Self:
+        added, removed = self.masks
+        return type(self)(added=PackedMask.of((added - remove) | add), removed=PackedMask.of((removed | remove) - add))
+
+
+class Run(Value):
+    """Frames in which an instance lies still. Its pose is tied to one of them, and so outlives new tracking."""
+
+    frames: list[int]
+    posed_in: int
+    camera_from_object: StoredTransform
+    """Of the depth camera of the frame `posed_in`."""
+
+    @classmethod
+    def of(cls, frames: list[int], posed_in: int, camera_from_object: np.ndarray) -> Self:
+        return cls(frames=frames, posed_in=posed_in, camera_from_object=camera_from_object.tolist())
+
+    def pose(self, frame: int, cameras: Cameras) -> np.ndarray | None:
+        if frame == self.posed_in:
+            return np.array(self.camera_from_object)
+        here, there = cameras.get(frame), cameras.get(self.posed_in)
+        return None if here is None or there is None else inverse(here) @ there @ np.array(self.camera_from_object)
+
+
+class Check(Value):
+    """How a label agrees with one frame."""
+
+    score: float | None = None
+    fit_mm: float | None = None
+    doubt: str | None = None
+    """Why it needs review, if it does."""
+
+
+class Basis(Value):
+    """What a pose was last scored against."""
+
+    model: int
+    """The version."""
+    cameras: str
+    """A digest of the frames' calibrations and places."""
+
+
+class Instance(Value):
+    id: PositiveInt
+    object: PositiveInt
+    method: Method
+    accepted_by: Acceptor | None = None
+    """A proposal has been accepted by nobody."""
+    attributes: dict[str, str] = Field(default_factory=dict)
+    runs: list[Run] = Field(default_factory=list)
+    moved_at: list[int] = Field(default_factory=list)
+    """The first frame after each move."""
+    score: float | None = None
+    checks: dict[int, Check] = Field(default_factory=dict)
+    reviewed: bool = False
+    """Whether the annotator has seen its doubts and stands by it."""
+    basis: Basis | None = None
+    snapped: bool = False
+    """Whether its derived masks are drawn to the image's edges."""
+    corrections: dict[Layer, dict[int, Correction]] = Field(default_factory=dict)
+
+    @property
+    def accepted(self) -> bool:
+        return self.accepted_by is not None
+
+    @property
+    def doubts(self) -> dict[int, str]:
+        """By frame, those that nobody has reviewed."""
+        return {} if self.reviewed else {frame: check.doubt for frame, check in self.checks.items() if check.doubt}
+
+    def run_at(self, frame: int) -> Run | None:
+        return next((run for run in self.runs if frame in run.frames), None)
+
+    def pose(self, frame: int, cameras: Cameras) -> np.ndarray | None:
+        """camera_from_object, of the frame's depth camera."""
+        return run.pose(frame, cameras) if (run := self.run_at(frame)) else None
+
+    def correction(self, frame: int, layer: Layer = "visible") -> Correction:
+        return self.corrections.get(layer, {}).get(frame, Correction())
+
+    def with_correction(self, frame: int, correction: Correction, layer: Layer = "visible") -> Self:
+        frames = self.corrections.get(layer, {}) | {frame: correction}
+        layers = self.corrections | {layer: {id: each for id, each in frames.items() if each.added or each.removed}}
+        return self.changed(corrections={name: each for name, each in layers.items() if each})
+
+    def drawn(self, frame: int, add: Mask = NOTHING, remove: Mask = NOTHING, layer: Layer = "visible") -> Self:
+        return self.with_correction(frame, self.correction(frame, layer).then(add, remove), layer)
+
+
+class Annotations(Value):
+    """annotations.json."""
+
+    instances: list[Instance]
+    last_id: int = 0
+    """The highest given out so far."""
+    done: bool = False
+    left_out: list[int] = Field(default_factory=list)
+    """Frames that are not labelled, and never exported."""
+    depth_bias: dict[str, float] = Field(default_factory=dict)
+    """How much too far each sensor reads, by serial. The poses suit the frames with that taken off."""
+
+    @property
+    def next_id(self) -> int:
+        return 1 + max([self.last_id, *(instance.id for instance in self.instances)])
+
+    def instance(self, id: int | None) -> Instance | None:
+        return next((instance for instance in self.instances if instance.id == id), None)
+
+    def with_instances(self, *instances: Instance) -> Self:
+        """These are added, or replace those with their ids."""
+        by_id = {instance.id: instance for instance in (*self.instances, *instances)}
+        return self.changed(instances=list(by_id.values()), last_id=max([self.last_id, *by_id]))
+
+    def without(self, *ids: int) -> Self:
+        return self.changed(instances=[instance for instance in self.instances if instance.id not in ids])
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        if len({instance.id for instance in self.instances}) < len(self.instances):
+            raise ValueError("two instances have one id")
+        return self
+
+
+UNLABELLED = Annotations(instances=[])

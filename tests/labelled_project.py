@@ -1,0 +1,83 @@
+"""Small projects whose models and labels are the virtual rig's truth."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from capture.virtual.clutter import cluttered_rig
+from capture.virtual.objects import built_in
+from capture.virtual.settings import CARMINE, KINECT2, RigSettings, TableSettings
+from dataset.project.annotations import AnnotationFile, scene_cameras
+from dataset.project.new_models import add_mesh
+from dataset.project.project import Project
+from geometry.frame import View
+from geometry.subdivision import subdivided, welded
+from geometry.transforms import inverse, turn_about_z
+from labeling.instances import UNLABELLED, Check, Instance, Run
+from labeling.masks.mask import Mask
+
+THINGS = ("mug", "carton", "robot")
+
+
+def labelled_project(path, resolution=0.4):
+    """Objects 1-3, and three done scenes, each seen by a Kinect v2 and a Carmine.
+
+    1: a revolution of 4 moments. 2: a frame with two cartons, a mug and a robot. 3: a frame whose mug has only masks.
+    """
+    project = project_with_models(path)
+    for name, things, moments, seed, masks_only in (
+        ("Revolution", THINGS, 4, 1, ()),
+        ("Two cartons", (*THINGS, "carton"), 1, 2, ()),
+        ("Masked mug", THINGS, 1, 3, ("mug",)),
+    ):
+        scene, sights = virtual_scene(project, name, things, moments, seed, resolution, tags=[f"room {seed % 2}"])
+        label_truly(project, scene, sights, masks_only)
+    return project
+
+
+def project_with_models(path, things=THINGS):
+    project = Project.open_or_create(path)
+    for name in things:
+        add_mesh(project.add_object(name, built_in(name).category), true_mesh(name), f"{name}.ply")
+    return project
+
+
+@cache
+def true_mesh(name):
+    """Divided finely enough for its vertex colours to hold the print."""
+    thing = built_in(name)
+    mesh = welded(subdivided(thing.shape.vertices[thing.shape.faces], 0.006))
+    return replace(mesh, colors=thing.color_at(mesh.vertices))
+
+
+def virtual_scene(project, name, things=THINGS, moments=1, seed=1, resolution=0.4, sensors=(KINECT2, CARMINE), tags=()):
+    """An unlabelled scene, and the truth (a Sight) of each frame by its id. Its coordinates are the plate's."""
+    rig = cluttered_rig(seed, things, RigSettings(TableSettings(radius=0.24), sensors, resolution=resolution))
+    scene, sights = project.add_scene(name, "revolution" if moments > 1 else "frame", tags), {}
+    for moment, angle in enumerate(np.arange(moments) * 2 * np.pi / moments):
+        for sensor in rig.sensors:
+            sight = sensor.truth(angle)
+            sights[add_sight(scene, sensor, sight, moment, angle if moments > 1 else None).id] = sight
+    return scene, sights
+
+
+def add_sight(scene, sensor, sight, moment, angle=None):
+    scene_from_camera = turn_about_z(-sight.world.turn) @ sight.table_from_camera
+    return scene.add_frame(View(sensor.frame_of(sight), angle), sensor.info, scene_from_camera, moment)
+
+
+def label_truly(project, scene, sights, masks_only=(), done=True):
+    """Instance n is the n-th thing on the plate, counted from 1."""
+    frames, instances = list(scene_cameras(scene)), []
+    for index, body in enumerate(sights[frames[0]].world.objects):
+        thing = project.objects_named(body.object.name)[0]
+        instance = Instance(id=index + 1, object=thing.id, method="simulated", accepted_by="source")
+        if body.object.name in masks_only:
+            for frame, sight in sights.items():
+                instance = instance.drawn(frame, Mask.of(sight.silhouette(index)))
+        else:
+            run = Run.of(frames, frames[0], inverse(sights[frames[0]].object_from_camera(index)))
+            instance = instance.changed(runs=[run], score=1.0, checks=dict.fromkeys(frames, Check(score=1, fit_mm=1)))
+        instances.append(instance)
+    return AnnotationFile(scene).save(UNLABELLED.with_instances(*instances).changed(done=done))
