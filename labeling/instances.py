@@ -1,4 +1,4 @@
-"""A scene's annotations as immutable values. They are stored as they stand, so the display and the file never differ."""
+"""A scene's annotations as immutable values, stored as they stand, so that the display and the file never differ."""
 
 import base64
 import zlib
