@@ -21,7 +21,7 @@ BRIGHTNESS_NOISE = 0.03
 """Of the logarithm, which a change of exposure only shifts."""
 LEAST_OVERLAP, LEAST_AGREEMENT = 0.25, 0.8
 LEAST_FIRMNESS = 100
-"""A move of 1 cm in the loosest direction must raise the mean squared error by this many ten-thousandths."""
+"""Per square metre: how fast the mean squared error, in units of noise, must grow along the loosest direction."""
 
 
 @dataclass(frozen=True, eq=False)

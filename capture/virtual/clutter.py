@@ -70,14 +70,7 @@ def arranged(objects: Sequence[VirtualObject], radius: float, random: np.random.
 
 @lru_cache(maxsize=32)
 def _ways_to_rest(thing: VirtualObject) -> np.ndarray:
-    """Those poses in which it is no more than twice as high as it is wide, and so would not topple."""
     mesh = thing.shape
     corners = mesh.vertices[mesh.faces].astype(float)
     centre = np.average(corners.sum(1) / 4, axis=0, weights=(corners[:, 0] * mesh.face_vectors).sum(1))
-    poses = resting_poses(mesh.vertices, centre)
-    sizes = [np.ptp(transform_points(pose, mesh.vertices), axis=0) for pose in poses]
-    return poses[[z < 2 * _narrowest(pose, mesh.vertices) for pose, (_, _, z) in zip(poses, sizes, strict=True)]]
-
-
-def _narrowest(pose: np.ndarray, vertices: np.ndarray) -> float:
-    return min(cv2.minAreaRect(transform_points(pose, vertices)[:, :2].astype(np.float32))[1])
+    return np.concatenate([np.eye(4)[None], resting_poses(mesh.vertices, centre)])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 
@@ -124,7 +125,7 @@ def _consensus(placed: Placement, frames: Sequence[SceneFrame], span: range) -> 
     located = [frames[number] for number in span if frames[number].scene_from_camera is not None]
     asked = [own, *(frame for frame in spread_out(located, FRAMES_TOGETHER) if frame is not own)]
     for slack in (5, 1):
-        checks = in_parallel(lambda frame, slack=slack: _checked(model, frame, pose, slack), asked)  # type: ignore[misc]
+        checks = in_parallel(partial(_checked, model, scene_from_model=pose, slack=slack), asked)
         voices = [frame for frame, check in zip(asked, checks, strict=True) if not check.doubt]
         sightings = [(frame.seen, frame.scene_from_camera) for frame in voices if frame.scene_from_camera is not None]
         together = refine_together(model, sightings, pose) if sightings else pose
@@ -143,7 +144,7 @@ def _checked(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, 
     if fit.unhidden < LEAST_UNHIDDEN:
         return CarriedPose(pose, fit, Doubt.HIDDEN)
     allowed = slack * LARGEST_PULL * tolerance(transform_points(pose, model.shape.centre)[2], model.diameter)
-    agrees = replace(fit, seen=1).score > DOUBTFUL / slack
+    agrees = fit.agreement > DOUBTFUL / slack
     agrees = agrees and model.shape.apart(refine(model, frame.seen, pose, hold=HOLD), pose) < allowed
     return CarriedPose(pose, fit, None if agrees else Doubt.DISAGREES)
 

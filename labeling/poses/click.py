@@ -12,7 +12,8 @@ from labeling.poses.flat import lying_poses
 from labeling.poses.model import PoseModel
 from labeling.poses.observation import Ground, Observation, tolerance
 from labeling.poses.refine import refine
-from labeling.poses.score import Candidate, assess, rough_evidence
+from labeling.poses.rough_score import rough_evidence
+from labeling.poses.score import Candidate, assess
 
 REFERENCES = 70
 ROUGH, LIKELY, TWINS, FINALISTS = 250, 14, 12, 5
@@ -41,10 +42,10 @@ def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Can
     if ground and len(model.flat_poses):
         poses = np.concatenate([poses, lying_poses(model, seen, ground.plane, point)])
     drawn = _ranked(model, seen, poses)
-    twins = _ranked(model, seen, _covering(model, _twins(model, seen, cloud, ground, drawn[:2]), point))
+    twins = _ranked(model, seen, _twins(model, seen, cloud, ground, drawn[:2]))
     finalists = _different(model, sorted(drawn + twins, key=lambda each: -each.fit.evidence))[:FINALISTS]
     poses = np.reshape([refine(model, seen, each.camera_from_model, reach=0.04) for each in finalists], (-1, 4, 4))
-    return _doubted(model, cloud, _different(model, _ranked(model, seen, _covering(model, poses, point))))
+    return _doubted(model, cloud, _different(model, _ranked(model, seen, poses)))
 
 
 def _voted(model: PoseModel, cloud: Cloud, point: np.ndarray) -> np.ndarray:

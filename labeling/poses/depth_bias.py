@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from geometry.planes import spread
 from geometry.threads import in_parallel
 from geometry.transforms import inverse, transform_points
 from labeling.poses.outline import outline_ties
@@ -17,8 +18,8 @@ SMALLEST = 0.002
 """A bias that is worth correcting."""
 CENTRE_NOISE = 0.0007
 """Of an object's centre as one frame finds it."""
-EDGE_NOISE = 0.25
-"""Colour pixels by which blur, or a model that is a little fat, moves a whole outline."""
+EDGE_NOISE = 0.1
+"""Colour pixels by which blur moves even a sharp outline. A ragged one is trusted less."""
 LARGEST_UNFLAGGED = 0.007
 
 
@@ -67,7 +68,7 @@ def _refitted(sightings: list[Placement], frames: Sequence[SceneFrame]) -> list[
         seen, fits = frames[each.frame].seen, []
         for reach in (0.06, 0.2):  # seen from behind, the bias of both views adds up
             pose = refine(each.model, seen, refine(each.model, seen, each.camera_from_model, reach))
-            fits.append((assess(each.model, seen, pose).score, pose))
+            fits.append((assess(each.model, seen, pose).agreement, pose))
             if fits[-1][0] > 0.9:
                 break
         score, pose = max(fits, key=lambda fit: fit[0])
@@ -109,8 +110,8 @@ def _by_outline(sightings: list[list[Placement]], frames: Sequence[SceneFrame], 
     if not estimates:
         return 0.0
     biases, errors = np.transpose(estimates)
-    bias = float(np.average(biases, weights=errors**-2))
-    return bias if abs(bias) > max(LARGEST_UNFLAGGED, 2 / np.sqrt((errors**-2).sum())) else 0.0
+    bias = float(np.quantile(biases, 0.5, weights=errors**-2, method="inverted_cdf"))
+    return bias if abs(bias) > max(LARGEST_UNFLAGGED, 3 / np.sqrt((errors**-2).sum())) else 0.0
 
 
 def _too_far(sighting: Placement, frame: SceneFrame) -> tuple[float, float]:
@@ -124,4 +125,5 @@ def _too_far(sighting: Placement, frame: SceneFrame) -> tuple[float, float]:
         covariance = np.linalg.inv((ties.normals.T * weights) @ ties.normals + 1e-9 * np.eye(3))
         move = covariance @ (ties.normals.T * weights) @ gaps
         weights = ties.weights / (1 + ((gaps - ties.normals @ move) / (scale * pixel)) ** 2) ** 2
-    return float(move[2]), float(EDGE_NOISE * pixel * np.sqrt(covariance[2, 2] * (weights.sum() + 10)))
+    noise = max(EDGE_NOISE * pixel, 0.4 * spread(gaps - ties.normals @ move) if len(gaps) else pixel)
+    return float(move[2]), float(noise * np.sqrt(covariance[2, 2] * (weights.sum() + 10)))

@@ -14,17 +14,20 @@ from geometry.transforms import inverse
 from labeling.poses.click import poses_at
 from labeling.poses.model import PoseModel
 from labeling.poses.observation import Observation
-from labeling.poses.score import DOUBTFUL, SURE, Candidate, assess, rough_evidence
+from labeling.poses.rough_score import rough_evidence
+from labeling.poses.score import DOUBTFUL, SURE, Candidate, assess
 from labeling.poses.unlabelled import covered, grown
 
 SMALLEST = 20
 """Pixels. Where an object would be narrower than this, it is too far away to look for."""
 REFERENCES, ROUGH, MOST_PLACES = 700, 900, 40
-MISSES_IN_A_ROW = 4
+MISSES_IN_A_ROW = 3
 """Places are searched from the likeliest on, until so many give nothing."""
+OUTSHONE = 0.5
+"""An instance that scores less than this share of its object's best is dropped."""
 SHARED = 0.3
 """Two instances cannot both show in more than this share of one's pixels."""
-CONTESTED = 0.85
+CONTESTED = 0.9
 """Another object that scores this share as much in the same place makes a proposal doubtful."""
 
 
@@ -50,11 +53,13 @@ def propose(
     free, found = ~grown(covered(seen, posed)), []
     for done, (object_id, model) in enumerate(models.items()):
         progress("Looking for objects", done, len(models))
-        for candidates in _instances(model, seen, free):
-            score = candidates[0].score
+        instances = _instances(model, seen, free)
+        least = max([DOUBTFUL, *(OUTSHONE * each[0].fit.score for each in instances)])
+        for candidates in instances:
+            score, fit = candidates[0].score, candidates[0].fit
             verdict: Literal["sure", "doubtful"] = "sure" if score >= SURE else "doubtful"
-            found.append(Proposal(object_id, candidates, verdict if score >= DOUBTFUL else "dropped"))
-    return _without_conflicts(sorted(found, key=lambda each: -each.best.score), models, seen, ~free)
+            found.append(Proposal(object_id, candidates, verdict if fit.score >= least else "dropped"))
+    return _without_conflicts(sorted(found, key=lambda each: -each.best.fit.score), models, seen, ~free)
 
 
 def _instances(model: PoseModel, seen: Observation, free: np.ndarray) -> list[list[Candidate]]:
@@ -62,15 +67,16 @@ def _instances(model: PoseModel, seen: Observation, free: np.ndarray) -> list[li
     cloud = seen.image.cloud(free & near & ~seen.background(model.diameter))
     if not len(cloud.points):
         return []
-    cloud, instances, misses = cloud.thinned(model.diameter / STEPS), [], 0
+    cloud = whole = cloud.thinned(model.diameter / STEPS)
+    instances, misses = [], 0
     for pose in _places(model, seen, cloud):
         on_it = cloud.points[_gaps(model, cloud, pose) < 0.02]
-        if len(on_it) < 10:
+        if len(on_it) < 0.3 * (_gaps(model, whole, pose) < 0.02).sum() + 5:  # an instance found earlier took the place
             continue
         middle = on_it[np.linalg.norm(on_it - on_it.mean(0), axis=1).argmin()].astype(float)
         candidates = poses_at(model, seen, middle)
         instances += [candidates] if candidates else []
-        if candidates and candidates[0].score >= DOUBTFUL / 2:
+        if candidates and candidates[0].fit.score >= DOUBTFUL:
             cloud, misses = part(cloud, _gaps(model, cloud, candidates[0].camera_from_model) > 0.05), 0
         elif (misses := misses + 1) == MISSES_IN_A_ROW:
             break
@@ -87,7 +93,8 @@ def _places(model: PoseModel, seen: Observation, cloud: Cloud) -> list[np.ndarra
         around = part(cloud, np.linalg.norm(cloud.points - centres[0], axis=1) < 0.8 * model.diameter)
         group, poses = settled(model.shape, some(around, 400), poses[here][:30]), poses[~here]
         best.append(group[rough_evidence(model, seen, group, None, by_color=False).argmax()])
-    return sorted(best, key=lambda pose: -assess(model, seen, pose).evidence)
+    promise = np.array([replace(assess(model, seen, pose), color=1).score for pose in best])  # it may be turned yet
+    return [best[place] for place in np.argsort(-promise) if promise[place] > DOUBTFUL / 2]
 
 
 def _gaps(model: PoseModel, cloud: Cloud, camera_from_model: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from geometry.transforms import transform_points
 from labeling.poses.observation import Ground, Observation
 from labeling.visibility import DELTA
 
-TALLEST = 0.5
+FEET, TALLEST = 0.03, 0.5
 SMALLEST = 0.02**2
 """Square metres, as the camera sees them, of the least thing worth pointing out."""
 RIM = 2
@@ -56,13 +56,14 @@ def unlabelled_things(
 
 
 def table_of(seen: Observation) -> Ground | None:
-    """The flat stretch that carries most of what is in the middle of the picture."""
-    rays = seen.camera.rays
+    """The flat stretch on which most stands, in the middle of the picture."""
+    rays, depth = seen.camera.rays, seen.image.surface.depth
     central = 1 / (0.05 + rays[..., 0] ** 2 + rays[..., 1] ** 2)
     flat = np.logical_or.reduce([np.zeros(seen.camera.shape, bool), *(ground.mask for ground in seen.grounds)])
 
     def worth(ground: Ground) -> float:
-        return central[ground.mask].sum() * (1 + central[on_table(seen, ground) & ~flat].sum())
+        feet = on_table(seen, ground) & ~flat & (ground.plane.heights(rays, depth) < FEET)
+        return central[ground.mask].sum() * (1 + central[feet].sum())
 
     return max(seen.grounds, key=worth, default=None)
 
@@ -70,7 +71,9 @@ def table_of(seen: Observation) -> Ground | None:
 def on_table(seen: Observation, table: Ground) -> np.ndarray:
     """The mask of what is above a table and within its edges."""
     points, depth = seen.image.points, seen.image.surface.depth
-    top = points[table.mask][::8]
+    level = np.abs(table.plane.heights(seen.camera.rays, depth)) < 2 * flatness(depth)  # with mats and papers on it
+    parallel = (ground.mask for ground in seen.grounds if ground.plane.up @ table.plane.up > 0.99)
+    top = points[level & np.logical_or.reduce(list(parallel))][::8]
     if len(top) < 3:
         return np.zeros_like(table.mask)
     table_from_camera = table.plane.frame_at(top.mean(0))

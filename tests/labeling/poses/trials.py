@@ -122,6 +122,16 @@ def revolution(rig, views, before_view=lambda number: None):
     return take
 
 
+def sliding(rig, view, distance):
+    """For `revolution`: everything on the plate slides before this view."""
+
+    def slide(number):
+        if number == view:
+            rig.put(*(body.transformed(rigid(translation=(distance, 0, 0))) for body in rig.world().on_plate))
+
+    return slide
+
+
 def walk(rig, steps, board=False):
     """Frames and truths of a sensor that is carried round the table, to these azimuths in degrees."""
     sensor, frames, truths = rig.sensors[0], [], []

@@ -1,0 +1,130 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from capture.virtual.clutter import cluttered_rig
+from capture.virtual.objects import built_in
+from capture.virtual.rig import VirtualRig
+from geometry.errors import InputError
+from geometry.transforms import rigid, transform_points, turn_about_z
+from labeling.poses.click import find_pose
+from labeling.poses.observation import Observation
+from labeling.poses.pairs import pose_from_pixels, pose_from_points
+from labeling.poses.proposals import propose
+from labeling.poses.score import DOUBTFUL, SURE, assess
+from labeling.poses.unlabelled import unlabelled_things
+from tests.labeling.poses.trials import click_on, clicks, model_of, true_pose
+
+CAN, ROBOT, MUG, OTHER_CAN = range(4)
+KINECT2, CARMINE = range(2)
+
+
+@cache
+def scene(sensor=CARMINE):
+    """The mug's handle is behind it."""
+    rig, can = VirtualRig(), built_in("can")
+    rig.put(can.at(-0.1, 0.02), built_in("robot").at(0, 0.08), built_in("mug").at(0.1, 0, 1.75), can.at(0, -0.1, 2))
+    return Observation(rig.sensors[sensor].take()), rig.sensors[sensor].truth()
+
+
+def clicked(model, index):
+    seen, truth = scene()
+    return find_pose(model, seen, click_on(truth, index, np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_one_click_poses_objects_in_clutter(seed):
+    trials = list(clicks(seed, ["can", "robot", "mug", "knife"]))
+    assert len(trials) >= 3 and all(trial.right for trial in trials)
+    assert np.median([trial.error for trial in trials]) < 0.002
+
+
+def test_clutter_rests_on_the_plate_and_does_not_intersect():
+    bodies = cluttered_rig(3, ["can", "robot", "mug", "knife"]).world().on_plate
+    for body in bodies:
+        assert transform_points(body.pose, body.object.shape.vertices)[:, 2].min() == pytest.approx(0, abs=1e-5)
+        points = model_of(body.object.name).probes.transformed(body.pose)
+        for other in (each for each in bodies if each is not body):
+            assert model_of(other.object.name).shape.target.gaps(points, np.linalg.inv(other.pose)[None])[0].min() > 0
+
+
+def test_a_label_faces_the_right_way_and_its_runners_up_are_doubted():
+    best, *others = clicked(model_of("can"), CAN)
+    assert model_of("can").shape.apart(best.camera_from_model, true_pose(scene()[1], CAN)) < 0.002
+    assert best.score >= SURE and others and all(other.score < SURE for other in others)
+
+
+def test_a_hidden_handle_is_doubt_but_a_symmetry_is_not():
+    assert clicked(model_of("mug", colored=False), MUG)[0].score < SURE
+    plain = model_of("can", colored=False)
+    turns = turn_about_z(np.linspace(0, 2 * np.pi, 90))
+    symmetries = np.concatenate([turns, turns @ rigid((np.pi, 0, 0), (0, 0, 0.11))])
+    for model in plain, replace(plain, symmetries=symmetries):
+        best, *others = clicked(model, CAN)
+        assert best.score >= SURE and not others
+    assert clicked(replace(plain, symmetries=[]), CAN)[0].score < SURE
+
+
+@pytest.mark.parametrize(("name", "index"), [("robot", CAN), ("can", MUG), ("mug", ROBOT), ("knife", CAN)])
+def test_an_object_that_is_not_there_scores_low(name, index):
+    assert all(candidate.score < SURE for candidate in clicked(model_of(name), index))
+
+
+def test_a_pose_a_centimetre_off_scores_low():
+    seen, truth = scene()
+    assert assess(model_of("robot"), seen, true_pose(truth, ROBOT)).score > SURE
+    for move in 0.01 * np.vstack([np.eye(3), -np.eye(3)]):
+        assert assess(model_of("robot"), seen, rigid(translation=move) @ true_pose(truth, ROBOT)).score < SURE
+
+
+def test_a_click_without_depth_finds_nothing_and_one_outside_is_refused():
+    frame = scene()[0].frame
+    assert find_pose(model_of("can"), Observation(replace(frame, depth=0 * frame.depth)), (320, 240)) == []
+    with pytest.raises(InputError, match="outside the 640x480"):
+        find_pose(model_of("can"), scene()[0], (640, 10))
+
+
+def test_rough_point_pairs_give_an_exact_pose():
+    (seen, truth), model = scene(), model_of("robot")
+    on_model = np.array([[0.056, -0.01, 0.122], [-0.016, -0.026, 0.005], [-0.026, -0.019, 0.135]])
+    picked = transform_points(true_pose(truth, ROBOT), on_model) + np.random.default_rng(0).normal(0, 0.004, (3, 3))
+    found = pose_from_points(model, seen, on_model, picked)
+    assert model.shape.apart(found.camera_from_model, true_pose(truth, ROBOT)) < 0.0015 and found.score > SURE
+    line = np.outer([0, 1, 2], [0.02, 0, 0])
+    for ours, theirs, cause in (
+        (on_model[:2], picked[:2], "at least 3"),
+        (line, line, "one line"),
+        (on_model, 3 * picked, "Pair"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            pose_from_points(model, seen, ours, theirs)
+
+
+def test_pixel_pairs_give_the_pose_in_the_depth_camera():
+    (seen, truth), model = scene(KINECT2), model_of("robot")
+    calibration, on_model, pose = seen.frame.calibration, model.probes.points[:6], true_pose(truth, ROBOT)
+    pixels = calibration.color.project(transform_points(calibration.color_from_depth @ pose, on_model))
+    found = pose_from_pixels(calibration, on_model, pixels)
+    assert model.shape.apart(found.camera_from_model, pose) < 1e-4 and found.misses.max() < 0.01
+
+
+def test_proposals_find_each_instance_but_not_one_already_posed():
+    seen, truth = scene()
+    models = {1: model_of("can"), 2: model_of("robot")}
+    proposals = propose(models, seen, posed=[(models[2].mesh, true_pose(truth, ROBOT))])
+    kept = [each for each in proposals if each.verdict != "dropped"]
+    assert [(each.object_id, each.verdict) for each in kept] == [(1, "sure")] * 2
+    poses = np.array([each.best.camera_from_model for each in kept])
+    assert all(models[1].shape.apart(poses, true_pose(truth, index)).min() < 0.002 for index in (CAN, OTHER_CAN))
+    assert all(each.best.score < DOUBTFUL for each in proposals if each.object_id == 2)
+
+
+@pytest.mark.parametrize("sensor", [KINECT2, CARMINE])
+def test_what_has_no_label_is_pointed_out(sensor):
+    seen, truth = scene(sensor)
+    posed = [(body.object.mesh, true_pose(truth, index)) for index, body in enumerate(truth.world.objects)]
+    assert unlabelled_things(seen, posed) == []
+    (thing,) = unlabelled_things(seen, [posed[ROBOT], posed[OTHER_CAN]], masks=[truth.silhouette(CAN)])
+    assert truth.silhouette(MUG)[thing.click[::-1]] and thing.height == pytest.approx(0.095, abs=0.006)
