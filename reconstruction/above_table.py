@@ -58,6 +58,15 @@ def above_table(region: Region, setup: Setup, settings: AboveTable, jump: float)
     return _standing(raised & within, depth, heights, distances, 0.97 * setup.radius, jump, lowest_top, SMALLEST_PART)
 
 
+def is_new_color(colors: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Whether colours (n, 3) differ from the background's by more than a shadow does."""
+    colors, background = colors.astype(np.float32), background.astype(np.float32)
+    light = np.einsum("...i,...i", colors, background) / (np.einsum("...i,...i", background, background) + 1)
+    red, green, blue = np.abs(colors - light[:, None] * background).T
+    other_hue = np.maximum(np.maximum(red, green), blue) > 12 + colors @ np.full(3, 0.035, np.float32)
+    return other_hue | (light < 0.35) | (light > 1.4)
+
+
 def _sure_height(setup: Setup) -> float:
     """A single reading this high is not the table's."""
     slant = Plane.of(setup.table.table_from_camera).distance / setup.distance
@@ -69,13 +78,11 @@ def _low_parts(region: Region, setup: Setup, heights: np.ndarray, distances: np.
     low = (np.abs(heights) < 1.5 * sure) & (distances < 0.97 * setup.radius)
     mean = cv2.copyTo(smoothed_heights(heights, low), low.view(np.uint8))
     doubtful = np.flatnonzero((mean > 2 * setup.roughness) & (heights > 0))
-    color = region.colors.reshape(-1, 3)[doubtful].astype(np.float32)
-    plate = np.array(setup.table.key_color or (0, 0, 0), np.float32)
+    plate = np.array(setup.table.key_color or (0, 0, 0))
     if setup.empty_colors is not None:
-        plate = setup.empty_colors[region.box.slices].reshape(-1, 3)[doubtful].astype(np.float32)
-    light = (color * plate).sum(-1) / ((plate * plate).sum(-1) + 1)
-    other_hue = np.abs(color - light[:, None] * plate).max(1) > 12 + 0.08 * color.max(1)
-    new_color = (other_hue | (light < 0.35) | (light > 1.4)) & region.has_color.ravel()[doubtful]  # a shadow is neither
+        plate = setup.empty_colors[region.box.slices][np.unravel_index(doubtful, heights.shape)]
+    color = region.colors[np.unravel_index(doubtful, heights.shape)]
+    new_color = is_new_color(color, plate) & region.has_color.ravel()[doubtful]
     parts = np.zeros(heights.shape, bool)
     parts.ravel()[doubtful] = new_color | (mean.ravel()[doubtful] > 4.5 * setup.roughness)
     return parts

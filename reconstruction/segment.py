@@ -12,6 +12,7 @@ from geometry.frame import Frame, View
 from geometry.surface import fit_surface, flying_pixels
 from reconstruction import filters
 from reconstruction.above_table import above_table, locate
+from reconstruction.blind_parts import blind_parts, with_blind_parts
 from reconstruction.cutout import Cutout
 from reconstruction.marks import rings
 from reconstruction.recipe import Recipe
@@ -27,7 +28,8 @@ TEXTURE_WINDOW = 0.012
 def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
     region = region_of(view.frame, setup, recipe)
     *_, (_, mask) = sift(region, setup, recipe)
-    tight = Box.of(mask)
+    blind = blind_parts(region, mask, setup)
+    tight = Box.of(mask if blind is None else mask | (blind > 0))
     box = tight.grown(8 + max(tight.right - tight.left, tight.bottom - tight.top) // 6, mask.shape)
     readings = region.frame.depth[mask]
     near, far = (readings.min(), readings.max()) if len(readings) else (setup.distance, setup.distance)
@@ -43,7 +45,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         frame=frame,
         rays=rays,
         mask=kept,
-        surface=surface,
+        surface=surface if blind is None else with_blind_parts(surface, blind[box.slices]),
         colors=colors,
         has_color=has_color,
         texture=_texture(colors, kept & has_color, surface.facing, setup.pixel),

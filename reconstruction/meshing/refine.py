@@ -60,25 +60,39 @@ def smoothed(mesh: Mesh, weights: np.ndarray, rounds: int, fixed: np.ndarray) ->
     return replace(mesh, vertices=vertices)
 
 
+def calmed(mesh: Mesh, weights: np.ndarray, fixed: np.ndarray) -> Mesh:
+    """Iron out the parts that were hardly measured. Blurring twice and taking the difference back avoids shrinking."""
+    once = averaged(mesh, mesh.vertices, rounds=4)
+    moves = (2 * once - averaged(mesh, once, rounds=4) - mesh.vertices) / (1 + weights * weights)[:, None]
+    moves[fixed] = 0
+    return replace(mesh, vertices=mesh.vertices + moves)
+
+
 def deblurred(mesh: Mesh, blur: float, measured: Measured, fixed: np.ndarray) -> Mesh:
     """Undo the shrinking of curved parts. `blur` is the variance of the sensor's blur, in squared vertex spacings."""
-    even, blunt = np.ones(len(mesh.vertices), np.float32), mesh.vertices
-    for _ in range(3):  # together a blur of about one squared spacing
-        blunt = _neighbor_means(mesh.faces, blunt, even)
+    blunt = averaged(mesh, mesh.vertices, rounds=3)  # a blur of about one squared spacing
     bulge = np.einsum("ij,ij->i", mesh.vertices - blunt, mesh.vertex_normals) * np.minimum(measured.weights, 1) * ~fixed
-    moves = _neighbor_means(mesh.faces, mesh.vertex_normals * (bulge * np.float32(blur))[:, None], even)
+    moves = averaged(mesh, mesh.vertex_normals * (bulge * np.float32(blur))[:, None])
     moves[fixed, 2] = 0
     return replace(mesh, vertices=mesh.vertices + moves)
 
 
 def relaxed(mesh: Mesh, fixed: np.ndarray, rounds: int) -> Mesh:
     """Even out the slivers and steps that marching cubes leaves, with Taubin's steps, which do not shrink."""
-    vertices, even = mesh.vertices, np.ones(len(mesh.vertices), np.float32)
+    vertices = mesh.vertices
     for step in (0.9, -0.6) * rounds:
-        moves = np.float32(step) * (_neighbor_means(mesh.faces, vertices, even) - vertices)
+        moves = np.float32(step) * (averaged(mesh, vertices) - vertices)
         moves[fixed, 2] = 0
         vertices = vertices + moves
     return replace(mesh, vertices=vertices)
+
+
+def averaged(mesh: Mesh, values: np.ndarray, rounds: int = 1) -> np.ndarray:
+    """Values (n, 3) at the vertices, blurred over the mesh."""
+    even = np.ones(len(values), np.float32)
+    for _ in range(rounds):
+        values = _neighbor_means(mesh.faces, values, even)
+    return values
 
 
 def _spread(faces: np.ndarray, moves: np.ndarray, weights: np.ndarray) -> np.ndarray:

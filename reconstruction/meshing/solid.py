@@ -8,13 +8,14 @@ import numpy as np
 from geometry.cloud import Cloud
 from geometry.errors import ScanError
 from geometry.grid import Grid, blurred
-from geometry.kernels import kernel
 from geometry.mesh import Mesh
+from geometry.topology import pieces
 from reconstruction.cutout import PosedView
 from reconstruction.merging import merged_cloud
+from reconstruction.meshing.creases import sharpened
 from reconstruction.meshing.fusion import BLOCK, fuse
 from reconstruction.meshing.poisson import insideness
-from reconstruction.meshing.refine import deblurred, measure, moved_onto, relaxed, smoothed
+from reconstruction.meshing.refine import calmed, deblurred, measure, moved_onto, relaxed, smoothed
 from reconstruction.meshing.samples import Samples
 from reconstruction.recipe import Meshing, Recipe
 
@@ -75,12 +76,15 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) ->
     if settings.method == "poisson":
         measured = measure(mesh, views, band)
     else:
-        mesh = relaxed(mesh, base, 2)
-        for _ in range(2):
+        for rounds in (2, 1):
+            mesh = relaxed(mesh, base, rounds)
             measured = measure(mesh, views, band)
             mesh = moved_onto(mesh, measured, base)
-        mesh = smoothed(mesh, measured.weights, settings.smoothing, base)
+        mesh = smoothed(calmed(mesh, measured.weights, base), measured.weights, settings.smoothing, base)
         mesh = deblurred(mesh, min(0.5 + PIXEL_BLUR * (samples.pixel / spacing) ** 2, 1.5), measured, base)
+        if sharp := sharpened(mesh, (measured.weights > 1) & ~base, views, samples.pixel, spacing):
+            sharp.vertices[base, 2] = 0
+            mesh = smoothed(sharp, measured.weights, 2, base)
     if on_table:
         np.maximum(mesh.vertices[:, 2], np.float32(0.01 * spacing) * ~base, out=mesh.vertices[:, 2])
     return Solid(mesh, (measured.weights > 0.2) & ~base, measured.errors, spacing, cloud)
@@ -92,8 +96,11 @@ def _fused_field(
     """Measured distances where there are any, outside where the sensor saw through, and Poisson's guess elsewhere."""
     some = np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))
     sums, weights, hidden = fuse([views[index] for index in some], grid, band)
+    guess = insideness(samples, grid, on_table=on_table)
     # The two sides of a thin wall cancel in Poisson's sum, which would leave a bowl without its unseen bottom.
-    guess = np.maximum(insideness(samples, grid, on_table=on_table), hidden - np.float32(0.1))
+    # The emptier Poisson finds the space that every view has hidden, the more of that space counts as solid.
+    emptiness = np.clip(1 - 2 * np.vdot(guess, hidden) / max(hidden.sum(), 1), 0, 1)
+    np.maximum(guess, hidden * np.float32(0.8 + 2.5 * emptiness), out=guess)
     np.clip(guess, 0.15, 0.85, out=guess)
     sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
     sums /= weights + np.float32(GUESS)
@@ -103,7 +110,7 @@ def _fused_field(
 
 def _without_crumbs(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:
     """Keep the pieces that a fair share of the points lie on, and no bubbles inside them."""
-    piece = _pieces(mesh.faces, len(mesh.vertices))
+    piece = pieces(mesh.faces, len(mesh.vertices))
     of_face = piece[mesh.faces[:, 0]]
     if (of_face == of_face[0]).all():
         return mesh
@@ -113,20 +120,3 @@ def _without_crumbs(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:
     density = grid.splat(samples.points, samples.trust[:, None])[..., 0]
     support = np.bincount(piece, grid.sample(density, mesh.vertices), len(piece)) * (volumes > 0)
     return mesh.with_faces((support >= 0.01 * support.max())[of_face])
-
-
-@kernel
-def _pieces(faces: np.ndarray, count: int) -> np.ndarray:
-    """For each vertex, the lowest vertex that it is joined to."""
-    parent = np.arange(count)
-    for face in range(len(faces)):
-        for corner in range(2):
-            one, other = np.int64(faces[face, corner]), np.int64(faces[face, corner + 1])
-            while parent[one] != one:
-                parent[one] = one = parent[parent[one]]
-            while parent[other] != other:
-                parent[other] = other = parent[parent[other]]
-            parent[max(one, other)] = min(one, other)
-    for vertex in range(count):
-        parent[vertex] = parent[parent[vertex]]
-    return parent

@@ -24,7 +24,7 @@ WOBBLING = np.array([*np.radians([0.3, 0.3, 1]), 0.001, 0.001, 0.001])
 WANDERING = np.array([*np.radians([1.5, 1.5, 1]), 0.02, 0.02, 0.004])
 NOISE_ALONE = 0.27
 """The disagreement of views that differ by nothing but noise."""
-WORTH_FREEDOM = 0.9
+WORTH_FREEDOM = 0.93
 """Views leave the turntable's model only if that cuts their disagreement to this share; noise alone gains less."""
 
 
@@ -61,11 +61,11 @@ def register_jointly(
 
 def _wobbling(matcher: Matcher, revolution: Revolution, prior: Prior) -> Revolution:
     """A small free correction of each view, if the turntable leaves a disagreement that it clearly mends."""
-    before = _disagreement(matcher, revolution)
-    if before < NOISE_ALONE:
+    before = _disagreements(matcher, revolution)
+    if before.mean() < NOISE_ALONE and np.quantile(before, 0.97) < 2 * np.median(before):
         return revolution
     freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING))
-    return freed if _disagreement(matcher, freed) < WORTH_FREEDOM * before else revolution
+    return freed if _disagreements(matcher, freed).mean() < WORTH_FREEDOM * before.mean() else revolution
 
 
 def _wandering(matcher: Matcher, start: Revolution, setup: Setup) -> Revolution:
@@ -138,9 +138,9 @@ def _polished(matcher: Matcher, start: Revolution, prior: Prior, steps: int = 3)
     return solve(matcher, start, prior, start.pairs(ALL_GAPS), [_scales(matcher)] * steps, SAMPLES // 2)
 
 
-def _disagreement(matcher: Matcher, revolution: Revolution) -> float:
+def _disagreements(matcher: Matcher, revolution: Revolution) -> np.ndarray:
     pairs = revolution.pairs(ALL_GAPS[1:])
-    return float(matcher.compare(pairs, revolution.second_from_first(pairs), _scales(matcher), 300).shape_costs.mean())
+    return matcher.compare(pairs, revolution.second_from_first(pairs), _scales(matcher), FEW_SAMPLES).shape_costs
 
 
 def _check_turning(matcher: Matcher, revolution: Revolution, setup: Setup, *, reported: bool) -> None:
