@@ -107,6 +107,7 @@ class Basis(Value):
     """The version."""
     cameras: str
     """A digest of the frames' calibrations and places."""
+    depth_bias: dict[str, float] = Field(default_factory=dict)
 
 
 class Instance(Value):
@@ -133,9 +134,9 @@ class Instance(Value):
         return self.accepted_by is not None
 
     @property
-    def doubts(self) -> dict[int, str]:
-        """By frame, those that nobody has reviewed."""
-        return {} if self.reviewed else {frame: check.doubt for frame, check in self.checks.items() if check.doubt}
+    def unchecked(self) -> list[int]:
+        """The frames in which its pose has not been scored yet."""
+        return [frame for run in self.runs for frame in run.frames if frame not in self.checks]
 
     def run_at(self, frame: int) -> Run | None:
         return next((run for run in self.runs if frame in run.frames), None)
@@ -143,6 +144,9 @@ class Instance(Value):
     def pose(self, frame: int, cameras: Cameras) -> np.ndarray | None:
         """camera_from_object, of the frame's depth camera."""
         return run.pose(frame, cameras) if (run := self.run_at(frame)) else None
+
+    def is_labelled(self, frame: int) -> bool:
+        return bool(self.run_at(frame) or self.correction(frame).added)
 
     def correction(self, frame: int, layer: Layer = "visible") -> Correction:
         return self.corrections.get(layer, {}).get(frame, Correction())
@@ -174,6 +178,11 @@ class Annotations(Value):
 
     def instance(self, id: int | None) -> Instance | None:
         return next((instance for instance in self.instances if instance.id == id), None)
+
+    def doubts(self, instance: Instance) -> dict[int, str]:
+        """By frame, those that nobody has reviewed."""
+        doubts = {frame: check.doubt for frame, check in instance.checks.items() if check.doubt}
+        return {frame: doubt for frame, doubt in doubts.items() if not instance.reviewed and frame not in self.left_out}
 
     def with_instances(self, *instances: Instance) -> Self:
         """These are added, or replace those with their ids."""

@@ -25,7 +25,9 @@ def demo(
     with progress_shown() as progress:
         made = run_demo(out, progress=progress)
     models, scene = [model_result(thing) for thing in made.objects], scene_result(made.scene)
+    unreviewed = scene_result(made.unreviewed)
     if as_json:
-        print_json({"project": str(out), "objects": [model.figures for model in models], "scene": scene.figures})
+        scenes = {"scene": scene.figures, "unreviewed": unreviewed.figures}
+        print_json({"project": str(out), "objects": [model.figures for model in models]} | scenes)
     else:
-        print(*(result.words for result in [*models, scene]), f"The project is in {out}", sep="\n")
+        print(*(result.words for result in [*models, scene, unreviewed]), f"The project is in {out}", sep="\n")

@@ -1,7 +1,6 @@
 """A scene's annotations on disk, and the ground truth that follows from them."""
 
 import hashlib
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,7 +41,7 @@ class AnnotationFile:
         """Whole or not at all. Returns what was saved, in which every pose is tied to its model's version."""
         scene, path = self.scene, self.scene.folder / FILE
         untied = [each for each in annotations.instances if each.runs and not each.basis]
-        bases = current_bases(scene, (each.object for each in untied))
+        bases = _current_bases(scene, annotations, untied)
         annotations = annotations.with_instances(*(each.changed(basis=bases[each.object]) for each in untied))
         if len(content := annotations.as_json()) > LARGEST_TEXT:
             raise WriteError(f"{path} would be over {LARGEST_TEXT >> 20} MB: use poses in place of drawn masks.")
@@ -76,22 +75,25 @@ def model_of(scene: Scene, object_id: int) -> ModelVersion:
     return model
 
 
-def current_bases(scene: Scene, object_ids: Iterable[int]) -> dict[int, Basis]:
-    """What a pose of each object would be scored against now."""
-    if not (ids := set(object_ids)):
-        return {}
+def cameras_digest(scene: Scene) -> str:
     digest = hashlib.sha256()
     for frame in scene.frames():
         digest.update(StoredCalibration.of(frame.calibration()).as_json())
         digest.update(repr((frame.id, frame.record().scene_from_camera)).encode())
-    return {id: Basis(model=model_of(scene, id).id, cameras=digest.hexdigest()[:16]) for id in ids}
+    return digest.hexdigest()[:16]
 
 
 def stale_instances(scene: Scene, annotations: Annotations) -> list[Instance]:
     """Those whose model, calibration or cameras have changed since they were scored."""
     posed = [instance for instance in annotations.instances if instance.runs]
-    bases = current_bases(scene, (instance.object for instance in posed))
+    bases = _current_bases(scene, annotations, posed)
     return [instance for instance in posed if instance.basis != bases[instance.object]]
+
+
+def _current_bases(scene: Scene, annotations: Annotations, instances: list[Instance]) -> dict[int, Basis]:
+    """What a pose of each of their objects would be scored against now."""
+    cameras, ids = cameras_digest(scene) if instances else "", {instance.object for instance in instances}
+    return {id: Basis(model=model_of(scene, id).id, cameras=cameras, depth_bias=annotations.depth_bias) for id in ids}
 
 
 def is_done(scene: Scene) -> bool:
