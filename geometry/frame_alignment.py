@@ -72,7 +72,7 @@ class Alignment:
 def align_frames(source: Pyramid, target: Pyramid, guess: np.ndarray) -> Alignment:
     """Improve a guess of target_from_source that is up to about ten degrees, or a tenth of the distance, off."""
     pose, exposure = np.array(guess, float), 0.0
-    for number, (ours, theirs, rounds) in enumerate(zip(source.levels, target.levels, ROUNDS, strict=True)):
+    for number, (ours, theirs, rounds) in enumerate(zip(source.levels, target.levels, ROUNDS, strict=False)):
         for done in range(rounds):
             slack = max(30 * 0.7**done, 3) if number == 0 else 3 / number
             system, shared, counts = _equations(ours.samples, theirs.pixels, theirs.lens, pose, exposure, slack)

@@ -39,13 +39,19 @@ class Odometer:
 
     def follow(self, pyramid: Pyramid) -> np.ndarray | None:
         """`track` for a frame that is already prepared."""
+        if not self.keyframes:
+            coarse = Pyramid(pyramid.levels[:1])  # at finer levels, a frame's noise would match itself
+            if not align_frames(coarse, coarse, np.eye(4)).sound:
+                return None
+            self.keyframes = [Keyframe(pyramid, np.eye(4))]
+            return np.eye(4)
         for keyframe, guess in self._attempts(pyramid):
             found = align_frames(pyramid, keyframe.pyramid, inverse(keyframe.scene_from_camera) @ guess)
             if found.sound:
                 pose = keyframe.scene_from_camera @ found.target_from_source
                 self._motion = np.eye(4) if self._frames_lost else inverse(self._pose) @ pose
                 self._pose, self._frames_lost = pose, 0
-                nearest = min((each.apart(pose) for each in self.keyframes), default=np.inf)
+                nearest = min(each.apart(pose) for each in self.keyframes)
                 if nearest > KEYFRAME_SPACING or found.overlap < KEYFRAME_OVERLAP:
                     self.keyframes = [*self.keyframes[1 - MOST_KEYFRAMES :], Keyframe(pyramid, pose)]
                 return pose.copy()
@@ -54,8 +60,6 @@ class Odometer:
 
     def _attempts(self, pyramid: Pyramid) -> list[tuple[Keyframe, np.ndarray]]:
         """Keyframes to try, each with a guess of the pose. While the sensor is lost, all of them get a turn."""
-        if not self.keyframes:
-            return [(Keyframe(pyramid, self._pose), self._pose)]
         guesses = [self._pose] if self._frames_lost else [self._pose @ self._motion, self._pose]
         attempts = [(min(self.keyframes, key=lambda each: each.apart(guess)), guess) for guess in guesses]
         other = self.keyframes[-1 - self._frames_lost % len(self.keyframes)]

@@ -62,11 +62,13 @@ class Shape:
         twins = (pose @ np.array([np.eye(4), *symmetries]))[:, :3] @ self.extremes.T
         return np.sqrt(((placed - twins) ** 2).sum(-2).max(-1).min(-1))
 
-    def distinct(self, poses: np.ndarray, most: int, symmetries: Symmetries = ()) -> np.ndarray:
+    def distinct(
+        self, poses: np.ndarray, most: int, symmetries: Symmetries = (), least: float = DISTINCT
+    ) -> np.ndarray:
         """The indices of up to `most` poses (k, 4, 4), leaving out each that is like an earlier one."""
         twins = poses[:, None] @ np.array([np.eye(4), *symmetries])
         placed = np.ascontiguousarray(twins[..., :3, :] @ self.extremes[:: len(self.extremes) // 12 + 1].T)
-        return _distinct(placed, DISTINCT * self.diameter, most)
+        return _distinct(placed, least * self.diameter, most)
 
 
 def some(cloud: Cloud, most: int) -> Cloud:
@@ -120,16 +122,16 @@ def match_clouds(
 
 
 def look_alikes(shape: Shape, least_overlap: float = 0.7) -> np.ndarray:
-    """Distinct transforms (k, 4, 4) that lay most of a shape on itself, such as a mug turned about its axis."""
+    """Transforms (k, 4, 4) that lay most of a shape on itself, such as a mug turned about its axis."""
     from scipy.spatial.transform import Rotation
 
     turns = rigid(Rotation.random(ROTATIONS_TRIED, np.random.default_rng(0)).as_rotvec(), shape.centre)
     poses = settled(shape, some(shape.voters, 60), turns @ rigid(translation=-shape.centre))
     poses = poses[overlap(shape, some(shape.voters, 100), poses, 0.04) > least_overlap]
-    poses = settled(shape, some(shape.voters, 150), poses[shape.distinct(poses, len(poses))])
+    poses = settled(shape, some(shape.voters, 150), poses[shape.distinct(poses, len(poses), least=DISTINCT / 4)])
     shares = overlap(shape, some(shape.voters, 200), poses)
     poses = np.concatenate([np.eye(4)[None], poses[np.argsort(-shares)[: (shares > least_overlap).sum()]]])
-    return poses[shape.distinct(poses, len(poses))]
+    return poses[shape.distinct(poses, len(poses), least=DISTINCT / 4)]
 
 
 def _oriented(cloud: Cloud) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,8 +5,8 @@ import numpy as np
 from geometry.transforms import rigid, transform_points, unit
 
 SAME_SIDE = np.cos(np.radians(8))
-TIP = np.radians(10)
-"""A solid rests only where tipping it this far does not lower its centre."""
+TIP = np.radians(20)
+"""A solid rests only where tipping it up to this far does not lower its centre."""
 
 
 def resting_poses(points: np.ndarray, centre_of_mass: np.ndarray, most: int = 40) -> np.ndarray:
@@ -20,10 +20,10 @@ def resting_poses(points: np.ndarray, centre_of_mass: np.ndarray, most: int = 40
     slack = 1e-4 * heights.max() ** 2
     stands = np.flatnonzero((sides > -slack).all(1) | (sides < slack).all(1))  # the centre is over the face
     chosen: list[int] = []
-    ways = np.random.default_rng(0).standard_normal((24, 3))
+    ways, tips = np.random.default_rng(0).standard_normal((90, 3)), np.linspace(0, TIP, 90)[:, None]
     for face in stands[np.argsort(heights[stands])]:
         if len(chosen) < most and (downs[chosen] @ downs[face] < SAME_SIDE).all():
-            tipped = unit(downs[face] + TIP * unit(np.cross(downs[face], ways)))
+            tipped = unit(downs[face] + tips * unit(np.cross(downs[face], ways)))
             if (hull.points[hull.vertices] @ tipped.T).max(0).min() > 0.998 * heights[face]:  # a can may roll
                 chosen.append(face)
     return np.reshape([_set_down(points, centre_of_mass, downs[face]) for face in chosen], (-1, 4, 4))

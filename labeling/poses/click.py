@@ -13,7 +13,7 @@ from labeling.poses.model import PoseModel
 from labeling.poses.observation import Ground, Observation, tolerance
 from labeling.poses.refine import refine
 from labeling.poses.rough_score import rough_evidence
-from labeling.poses.score import Candidate, assess
+from labeling.poses.score import DOUBTFUL, SURE, Candidate, assess
 
 REFERENCES = 70
 ROUGH, LIKELY, TWINS, FINALISTS = 250, 14, 12, 5
@@ -29,8 +29,15 @@ TELLING, OUTVOTED, FEWEST_VOTES = 0.35, 3, 20
 def find_pose(model: PoseModel, seen: Observation, click: tuple[float, float]) -> list[Candidate]:
     """Different poses of the model that cover a colour pixel, best first; none if nothing there is like it."""
     point = None if len(model.flat_poses) else seen.point_at(click, among=~seen.background(model.diameter))
-    point = seen.point_at(click) if point is None else point
-    return [] if point is None else poses_at(model, seen, point)
+    if point is None and (point := seen.point_at(click)) is None:
+        return []
+    candidates = poses_at(model, seen, point)
+    if _best_fit(candidates) < DOUBTFUL:  # near an edge, the reading may belong to a neighbour
+        elsewhere = np.abs(seen.image.depth - point[2]) > 2 * ON_MODEL * model.diameter
+        if (other := seen.point_at(click, among=elsewhere & ~seen.background(model.diameter))) is not None:
+            again = poses_at(model, seen, other)
+            return again if _best_fit(again) >= SURE else candidates
+    return candidates
 
 
 def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Candidate]:
@@ -46,6 +53,10 @@ def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Can
     finalists = _different(model, sorted(drawn + twins, key=lambda each: -each.fit.evidence))[:FINALISTS]
     poses = np.reshape([refine(model, seen, each.camera_from_model, reach=0.04) for each in finalists], (-1, 4, 4))
     return _doubted(model, cloud, _different(model, _ranked(model, seen, poses)))
+
+
+def _best_fit(candidates: list[Candidate]) -> float:
+    return candidates[0].fit.score if candidates else 0
 
 
 def _voted(model: PoseModel, cloud: Cloud, point: np.ndarray) -> np.ndarray:

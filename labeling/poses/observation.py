@@ -73,7 +73,7 @@ class Observation:
         return np.logical_or.reduce([np.zeros(self.camera.shape, bool), *masks])
 
     def ground_under(self, point: np.ndarray, diameter: float) -> Ground | None:
-        """The large flat stretch, below a point, of which most is seen near it."""
+        """The large flat stretch that is next below a point, of those of which much is seen near it."""
         near = np.linalg.norm(self.image.points[::4, ::4] - point.astype(np.float32), axis=2) < diameter
         below = [
             ground
@@ -82,7 +82,8 @@ class Observation:
             and ground.plane.heights(point / point[2], point[2]) > -flatness(point[2])
         ]
         counts = [np.count_nonzero(ground.mask[::4, ::4] & near) for ground in below]
-        return below[int(np.argmax(counts))] if any(counts) else None
+        around = [ground for ground, count in zip(below, counts, strict=True) if count > max(counts) / 5]
+        return min(around, key=lambda ground: ground.plane.up @ point + ground.plane.distance, default=None)
 
     def cloud_around(self, centre: np.ndarray, radius: float, diameter: float) -> Cloud:
         """The points in a ball that could be on an object of this diameter."""

@@ -49,7 +49,7 @@ class Fit:
 
     @property
     def agreement(self) -> float:
-        """Whether what is seen speaks against the pose. Each kind of evidence can veto, and none makes up for another."""
+        """Low if what is seen speaks against the pose. Each kind of evidence can veto; none makes up for another."""
         return _ramp(self.depth, 0.3, 0.85) * _ramp(self.outline, 0.35, 0.9) * _ramp(self.color, 0.15, 0.65)
 
     @property
@@ -83,12 +83,13 @@ def assess(model: PoseModel, seen: Observation, camera_from_model: np.ndarray) -
     drawn = fit_surface(drawing.depth, drawing.mask, camera, seen.camera.rays[window], STEEPEST * centre[2] / camera.fx)
     measured = Surface(*(image[window] for image in vars(seen.image.surface).values()))
     ground = seen.ground_under(centre, model.diameter)
+    floor = ground.mask[window] if ground else np.zeros(camera.shape, bool)
 
     read, steady = drawing.mask & (measured.depth > 0), drawn.trust > 0.3  # at an edge, a pixel may fall either way
     behind = (measured.depth - drawing.depth) / allowed
     gaps = behind * np.maximum(drawn.facing, 0.4)
     matching = read & (np.abs(gaps) < MATCH)
-    hidden = (behind < -IN_FRONT) & ~(ground.mask[window] if ground else ~read)  # nothing hides inside a table
+    hidden = (behind < -IN_FRONT) & ~floor  # nothing hides inside a table
     expected = max((read | steady).sum(), 1) / _share_in_view(model, seen, camera_from_model)
     unhidden = float((read & ~hidden).sum() / expected)
     if matching.sum() < FEWEST_PIXELS:
@@ -99,7 +100,7 @@ def assess(model: PoseModel, seen: Observation, camera_from_model: np.ndarray) -
     return Fit(
         depth=_depth_match(drawn, measured, gaps, matching, refuting=read & steady & ~matching & ~hidden),
         relief=1.0 if lies_flat else _relief_match(drawn, measured, matching & steady),
-        outline=_outline_match(seen, window, matching, allowed, by_color=bool(lies_flat)),
+        outline=_outline_match(seen, window, matching, floor, allowed, by_color=bool(lies_flat)),
         color=1.0 if painted is None else _color_match(painted, seen.shades[window], drawn, matching & steady),
         seen=float(matching.sum() / expected),
         unhidden=unhidden,
@@ -134,7 +135,12 @@ def _relief_match(drawn: Surface, measured: Surface, where: np.ndarray) -> float
 
 
 def _outline_match(
-    seen: Observation, window: tuple[slice, ...], matching: np.ndarray, allowed: float, by_color: bool
+    seen: Observation,
+    window: tuple[slice, ...],
+    matching: np.ndarray,
+    floor: np.ndarray,
+    allowed: float,
+    by_color: bool,
 ) -> float:
     """A surface that runs on smoothly past the model, or into it, belongs to something else."""
     closed = cv2.morphologyEx(matching.view(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
@@ -147,7 +153,8 @@ def _outline_match(
     step = np.maximum(np.minimum(off_ours, off_theirs) - 0.7, off_theirs - 2)
     crease = 4 * ((normals[inside] - normals[outside]) * unit(across)).sum(1) - 1  # only a hollow one parts two things
     contrast = np.nan_to_num(np.linalg.norm(found[outside] - found[inside], axis=1)) / 1.5 * by_color
-    edges = np.max([step, crease, contrast, points[outside][:, 2] == 0], axis=0).clip(0, 1)
+    ends = (points[outside][:, 2] == 0) | (floor[outside] & ~floor[inside])
+    edges = np.max([step, crease, contrast, ends], axis=0).clip(0, 1)
     return float(edges.sum() / (len(edges) + 1))
 
 

@@ -14,7 +14,7 @@ from geometry.transforms import transform_points
 from labeling.poses.observation import Ground, Observation
 from labeling.visibility import DELTA
 
-FEET, TALLEST = 0.03, 0.5
+TALLEST = 0.5
 SMALLEST = 0.02**2
 """Square metres, as the camera sees them, of the least thing worth pointing out."""
 RIM = 2
@@ -56,16 +56,16 @@ def unlabelled_things(
 
 
 def table_of(seen: Observation) -> Ground | None:
-    """The flat stretch on which most stands, in the middle of the picture."""
+    """The flat stretch that is next below most of the things in view, above all in the middle of the picture."""
+    if not seen.grounds:
+        return None
     rays, depth = seen.camera.rays, seen.image.surface.depth
-    central = 1 / (0.05 + rays[..., 0] ** 2 + rays[..., 1] ** 2)
-    flat = np.logical_or.reduce([np.zeros(seen.camera.shape, bool), *(ground.mask for ground in seen.grounds)])
-
-    def worth(ground: Ground) -> float:
-        feet = on_table(seen, ground) & ~flat & (ground.plane.heights(rays, depth) < FEET)
-        return central[ground.mask].sum() * (1 + central[feet].sum())
-
-    return max(seen.grounds, key=worth, default=None)
+    heights = np.array(
+        [np.where(on_table(seen, each), each.plane.heights(rays, depth), np.inf) for each in seen.grounds]
+    )
+    things = np.isfinite(heights.min(0)) & ~seen.background(0)
+    central = 1 / (0.05 + (rays[things][:, :2] ** 2).sum(1))
+    return seen.grounds[np.bincount(heights.argmin(0)[things], central, 1).argmax()]
 
 
 def on_table(seen: Observation, table: Ground) -> np.ndarray:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from tests.labeling.poses.trials import revolution, rig_of, sliding, sweep, walk
 THINGS = ["robot", "can"]
 
 
-@pytest.mark.parametrize(("sensors", "views"), [((CARMINE,), 4), ((KINECT2, CARMINE), 1)])
+@pytest.mark.parametrize(("sensors", "views"), [((CARMINE,), 4), ((KINECT2, replace(CARMINE, azimuth=1)), 1)])
 def test_views_from_several_sides_correct_a_depth_bias(sensors, views):
     scene, errors, flagged = revolution(rig_of(1, THINGS, sensors, bias=0.015), views).carried(1)
     assert [bias.corrected for bias in scene.biases.values()] == pytest.approx([0.015, 0][: len(sensors)], abs=0.002)

@@ -61,10 +61,10 @@ def test_a_hidden_handle_is_doubt_but_a_symmetry_is_not():
     plain = model_of("can", colored=False)
     turns = turn_about_z(np.linspace(0, 2 * np.pi, 90))
     symmetries = np.concatenate([turns, turns @ rigid((np.pi, 0, 0), (0, 0, 0.11))])
-    for model in plain, replace(plain, symmetries=symmetries):
-        best, *others = clicked(model, CAN)
-        assert best.score >= SURE and not others
-    assert clicked(replace(plain, symmetries=[]), CAN)[0].score < SURE
+    (only,) = clicked(replace(plain, symmetries=symmetries), CAN)
+    assert only.score >= SURE
+    assert len(clicked(plain, CAN)) == 2  # its turns look alike, but only its top has a rim
+    assert len(clicked(replace(plain, symmetries=[]), CAN)) > 2
 
 
 @pytest.mark.parametrize(("name", "index"), [("robot", CAN), ("can", MUG), ("mug", ROBOT), ("knife", CAN)])
