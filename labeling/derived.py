@@ -21,7 +21,7 @@ from labeling.visibility import DELTA
 
 LEAST_SHARES: dict[Occlusion, float] = {"none": 0.95, "light": 0.7, "medium": 0.4, "heavy": 0.01, "full": 0}
 RAGGED = 2
-"""Depth pixels by which a sensor frays an edge. Nothing thinner than twice that is believed to hide a model."""
+"""Depth pixels by which a sensor frays an edge."""
 SNAP_RADIUS = 3
 SUPPORT_POINTS, SUPPORT_SPANS = (10, 50, 200, 800), (0.15, 0.3, 0.5, 0.7)
 """What point support of 2, 3, 4 and 5 takes: readings, and the share of the box's diagonal that they span."""
@@ -194,16 +194,25 @@ def _unhidden(drawings: list[_Drawing], measured: np.ndarray, depth_pixel: float
     nearest = np.full(measured.shape, np.inf, np.float32)
     for silhouette, depth, _ in drawings:
         np.minimum(window := nearest[silhouette.box.slices], depth, out=window, where=silhouette.pixels)
-    masks, square = [], np.ones((2 * round(RAGGED * depth_pixel) + 1,) * 2, np.uint8)
+    masks, reach = [], round(RAGGED * depth_pixel)
     for silhouette, depth, _ in drawings:
         box, visible = silhouette.box, NOTHING
         if silhouette:
-            front = silhouette.pixels & (depth <= nearest[box.slices])
-            covered = front & (measured[box.slices] > 0) & (measured[box.slices] < depth - DELTA)
-            hidden = cv2.morphologyEx(covered.view(np.uint8), cv2.MORPH_OPEN, square, borderValue=0).view(bool)
-            visible = Mask.of(front & ~hidden, box.left, box.top)
+            window = box.grown(2 * reach, measured.shape)
+            covered = Mask.of(_covered(nearest[window.slices], measured[window.slices], reach), window.left, window.top)
+            visible = Mask.of(silhouette.pixels & (depth <= nearest[box.slices]), box.left, box.top) - covered
         masks.append(Masks(silhouette, visible))
     return masks
+
+
+def _covered(drawn: np.ndarray, measured: np.ndarray, reach: int) -> np.ndarray:
+    """Where readings lie before all that is drawn within reach. A pixel without one follows those around it."""
+    size = (2 * reach + 1,) * 2
+    read = measured > 0
+    before = read & (measured < cv2.erode(drawn, np.ones(size, np.uint8)) - DELTA)
+    votes = before.astype(np.float32) - (read & ~before)
+    fine = cv2.blur(votes, (reach | 1,) * 2)
+    return np.where(np.abs(fine) > 1e-3, fine, cv2.blur(votes, size)) > 1e-3
 
 
 def _corrected(derived: Masks, id: int, hands: dict[int, _Hand], side: int) -> Masks:
