@@ -1,7 +1,9 @@
 """The plain scan folder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import overload
 
@@ -13,8 +15,10 @@ from geometry.formats import images
 from geometry.formats.calibration import StoredCalibration, StoredTable
 from geometry.formats.stored import read_json, read_text
 from geometry.frame import Frame, View
+from geometry.threads import CORES
 
 MOST_VIEWS = 2000
+READ_AHEAD_BYTES = 400 * 2**20
 NEAREST_SCENE, FARTHEST_SCENE = 0.05, 4.0
 """Metres. No sensor scans an object from outside this range, so such readings are in another unit."""
 
@@ -35,6 +39,7 @@ class ScanFolder(Sequence[View]):
         infrared_folder = _entry(path, "infrared") if infrared else None
         self.infrared_files = _paired(self.color_files, _numbered(infrared_folder)) if infrared_folder else {}
         self._numbers = list(self.color_files)
+        self._begun: dict[Path, Future[images.Pending]] = {}
         angles = _entry(path, "angles.txt")
         self.angles = read_angles(angles, len(self)) if angles else None
 
@@ -52,6 +57,22 @@ class ScanFolder(Sequence[View]):
         frame = self._frame(self.color_files[number], self.depth_files[number], self.infrared_files.get(number))
         return View(frame, None if self.angles is None else float(self.angles[index]))
 
+    @contextmanager
+    def reading_ahead(self, first: Sequence[int]) -> Iterator[None]:
+        """Start on the views, these ones first, on the cores that would be idle while the work is set up."""
+        color, depth = self.calibration.color, self.calibration.depth
+        room = READ_AHEAD_BYTES // (3 * color.width * color.height + 2 * depth.width * depth.height)
+        pool = ThreadPoolExecutor(max(CORES - 1, 1))
+        for index in list(dict.fromkeys([*first, *range(len(self))]))[:room]:
+            number = self._numbers[index]
+            self._begun[self.depth_files[number]] = pool.submit(images.begin_depth_counts, self.depth_files[number])
+            self._begun[self.color_files[number]] = pool.submit(images.begin_color, self.color_files[number])
+        try:
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
+            self._begun.clear()
+
     def empty(self) -> Frame | None:
         """The bare table, if the scan has a frame of it."""
         folder = _entry(self.path, "empty")
@@ -62,12 +83,14 @@ class ScanFolder(Sequence[View]):
 
     def _frame(self, color_file: Path, depth_file: Path, infrared_file: Path | None) -> Frame:
         calibration = self.calibration
-        depth = calibration.metres(self._sized(images.read_depth_counts(depth_file), depth_file, calibration.depth))
+        depth = calibration.metres(self._image(images.begin_depth_counts, depth_file, calibration.depth))
         self._check_unit(depth, depth_file)
-        color = self._sized(images.read_color(color_file), color_file, calibration.color)
+        color = self._image(images.begin_color, color_file, calibration.color)
         return Frame(color, depth, calibration, images.read_gray(infrared_file) if infrared_file else None)
 
-    def _sized(self, image: np.ndarray, file: Path, camera: Camera) -> np.ndarray:
+    def _image(self, begin: Callable[[Path], images.Pending], file: Path, camera: Camera) -> np.ndarray:
+        begun = self._begun.pop(file, None)
+        image = (begun.result() if begun and not begun.cancel() else begin(file))()
         if image.shape[:2] != camera.shape:
             raise InputError(
                 f"{file} is {image.shape[1]}x{image.shape[0]}, but {self._camera_file} says "

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from geometry.kernels import project_all
+
 
 class Box(NamedTuple):
     """A rectangle of pixels; right and bottom are exclusive."""
@@ -85,8 +87,6 @@ class Camera:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The pixels (..., 2) of points (..., 3) in the camera's frame; NaN for those behind it."""
-        from geometry.kernels import project_all  # numba takes long to import
-
         flat = np.ascontiguousarray(points, float).reshape(-1, 3)
         return project_all(self.lens, flat).reshape(*np.shape(points)[:-1], 2)
 

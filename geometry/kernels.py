@@ -1,19 +1,43 @@
 """Compiled loops: how they are declared, and the camera arithmetic that they share."""
 
+import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import numba
 import numpy as np
 
 Result = TypeVar("Result")
 
-_REORDER_ONLY = {"contract", "reassoc", "arcp", "nsz"}  # full fastmath would assume that there is no NaN or infinity
+_WAKING = threading.RLock()
+
+
+class _Kernel:
+    """Stands in for a compiled function, so that importing a module does not import numba."""
+
+    def __init__(self, function: Callable) -> None:
+        self._function = function
+        self._compiled: Any = None
+
+    def _woken(self) -> Any:
+        with _WAKING:
+            if self._compiled is None:
+                from geometry.compiling import compiled
+
+                self._compiled = compiled(self._function)
+        return self._compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How numba sees it when another kernel calls it."""
+        return self._woken()._numba_type_
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._compiled or self._woken())(*arguments, **named)
 
 
 def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Compile a serial loop that releases the GIL. numba's own threads can abort when two callers meet."""
-    return numba.njit(function, cache=True, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
+    """Compile a function on its first use, and keep it on disk. It releases the GIL."""
+    return _Kernel(function)
 
 
 @kernel

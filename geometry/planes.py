@@ -13,6 +13,7 @@ COARSE_FOCAL = 190
 """Planes are sought in an image thinned to about this focal length in pixels."""
 TILE = 6
 MOST_PLANES = 12
+MOST_SEEDS = 250
 SMALLEST_PATCH = 4 * TILE * TILE
 SMALLEST_DISC, LARGEST_DISC = 0.03, 0.6
 
@@ -111,17 +112,19 @@ def find_patches(depth: np.ndarray, camera: Camera) -> list[Patch]:
     """The larger flat stretches of a coarse, quiet depth image."""
     rays, tolerance = camera.rays, flatness(depth)
     middles, normals, tiles = _flat_tiles(depth, rays)
-    offsets = np.abs(normals @ middles.T - (normals * middles).sum(1)[:, None])
-    reach = np.sqrt(np.maximum((middles**2).sum(1) + (middles**2).sum(1)[:, None] - 2 * middles @ middles.T, 0))
-    agree = (normals @ normals.T > np.cos(np.radians(12))) & (offsets < flatness(middles[:, 2]) + 0.02 * reach)
-    free, unclaimed, patches = np.ones(len(middles), bool), depth > 0, []
     aimed_at = 1 / (0.05 + ((middles[:, :2] / middles[:, 2:]) ** 2).sum(1))  # the middle of the picture goes first
+    seeds = np.argsort(np.random.default_rng(0).exponential(size=len(middles)) / aimed_at**2)[:MOST_SEEDS]
+    offsets = np.abs(normals[seeds] @ middles.T - (normals * middles).sum(1)[seeds, None])
+    squares = (middles**2).sum(1)
+    reach = np.sqrt(np.maximum(squares + squares[seeds, None] - 2 * middles[seeds] @ middles.T, 0))
+    agree = (normals[seeds] @ normals.T > np.cos(np.radians(12))) & (offsets < flatness(middles[:, 2]) + 0.02 * reach)
+    free, unclaimed, patches = np.ones(len(middles), bool), depth > 0, []
     for _ in range(MOST_PLANES):
-        votes = (agree & free).sum(1) * free
+        votes = np.count_nonzero(agree & free, axis=1) * free[seeds]
         if votes.max(initial=0) < 4:
             break
-        members = agree[(votes * (votes >= 4) * aimed_at).argmax()] & free
-        pixels = tiles[members].ravel()
+        members = agree[(votes * (votes >= 4) * aimed_at[seeds]).argmax()] & free
+        pixels = tiles[members].ravel()[:: members.sum() // 40 + 1]
         plane = fit_plane(rays.reshape(-1, 3)[pixels], depth.ravel()[pixels])
         on_plane = (np.abs(plane.heights(rays, depth)) < tolerance) & unclaimed
         free &= ~members & (on_plane.ravel()[tiles].mean(1) < 0.5)

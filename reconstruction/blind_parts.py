@@ -28,9 +28,11 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
     wide = cv2.morphologyEx(holes, cv2.MORPH_OPEN, np.ones((NARROWEST, NARROWEST), np.uint8))
     if not wide.any():
         return None
-    pixels = np.flatnonzero(wide)
+    pixels, distance = np.flatnonzero(wide), cv2.mean(region.frame.depth, mask.view(np.uint8))[0]
+    if _unlike_background(region, pixels[::11], distance, setup).sum() < 3:  # mostly they are the projector's shadow
+        return None
     unlike = np.zeros(holes.shape, np.uint8)
-    unlike.ravel()[pixels] = _unlike_background(region, pixels, float(region.frame.depth[mask].mean()), setup)
+    unlike.ravel()[pixels] = _unlike_background(region, pixels, distance, setup)
     unlike = cv2.morphologyEx(unlike, cv2.MORPH_OPEN, np.ones((NARROWEST, NARROWEST), np.uint8))
     if not unlike.any():
         return None
@@ -65,7 +67,7 @@ def _continued(region: Region, box: tuple[slice, slice], rim: np.ndarray, setup:
 
 def _unlike_background(region: Region, pixels: np.ndarray, distance: float, setup: Setup) -> np.ndarray:
     """Whether pixels, were they this far off, show something that the bare table does not."""
-    rays, calibration = region.rays.reshape(-1, 3)[pixels], region.frame.calibration
+    rays, calibration = region.rays[np.unravel_index(pixels, region.has_color.shape)], region.frame.calibration
     places = color_pixels(np.full((1, len(pixels)), distance, np.float32), calibration, rays[None])[0]
     u, v = places.round().astype(int).T
     if not setup.empty:

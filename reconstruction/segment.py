@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from geometry.camera import Box
@@ -15,14 +14,10 @@ from reconstruction.above_table import above_table, locate
 from reconstruction.blind_parts import blind_parts, with_blind_parts
 from reconstruction.cutout import Cutout
 from reconstruction.marks import rings
+from reconstruction.print import texture_of
 from reconstruction.recipe import Recipe
 from reconstruction.region import Region
 from reconstruction.setup import Setup
-
-LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 24)
-"""The offset keeps the noise in dark pixels from counting as print."""
-TEXTURE_WINDOW = 0.012
-"""Metres. A wider one covers other parts of a curved surface from view to view, and that moves the axis."""
 
 
 def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
@@ -48,7 +43,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         surface=surface if blind is None else with_blind_parts(surface, blind[box.slices]),
         colors=colors,
         has_color=has_color,
-        texture=_texture(colors, kept & has_color, surface.facing, setup.pixel),
+        texture=texture_of(colors, kept & has_color, surface.facing, setup.pixel),
         noise=setup.noise,
         angle=view.angle,
         table_from_camera=region.table_from_camera,
@@ -90,14 +85,3 @@ def sift(region: Region, setup: Setup, recipe: Recipe) -> Iterator[tuple[str, np
 def _jump(setup: Setup, recipe: Recipe) -> float:
     """The largest step in depth between two neighbouring pixels of one surface."""
     return float(setup.pixel * np.tan(np.radians(recipe.flying_pixels.steepest_deg)) + 2 * setup.noise)
-
-
-def _texture(colors: np.ndarray, mask: np.ndarray, facing: np.ndarray, pixel: float) -> np.ndarray:
-    """Log colour less its local mean, since the light stays put while the object turns. NaN where it would mislead."""
-    inside = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))  # edge pixels share the background's colour
-    logs = cv2.cvtColor(cv2.LUT(colors, LOGARITHMS), cv2.COLOR_RGB2RGBA)
-    logs = cv2.copyTo(logs, inside)
-    side = int(np.clip(TEXTURE_WINDOW / pixel, 5, 15)) | 1
-    sums = cv2.blur(logs, (side, side))
-    texture = logs - cv2.divide(sums, cv2.merge([cv2.extractChannel(sums, 3)] * 4))
-    return cv2.copyTo(texture, inside & (facing > 0.5), np.full(texture.shape, np.nan, np.float32))

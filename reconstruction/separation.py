@@ -22,12 +22,16 @@ SURVEYED_VIEWS = 11
 """A prime, so that a box or a wheel does not look the same in all of them."""
 
 
+def surveyed_views(count: int) -> list[int]:
+    return sorted({count * each // SURVEYED_VIEWS for each in range(SURVEYED_VIEWS)})
+
+
 def segment_scan(
     views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None, stages: Stages
 ) -> tuple[Setup, list[Cutout]]:
     verdict.check_view_count(len(views))
     stages.start("survey", "Finding the table")
-    spread = sorted({len(views) * each // SURVEYED_VIEWS for each in range(SURVEYED_VIEWS)})
+    spread = surveyed_views(len(views))
     surveyed = dict(zip(spread, in_parallel(views.__getitem__, spread), strict=True))
     setup = survey([view.frame for view in surveyed.values()], empty, _stated_table(recipe, table))
 

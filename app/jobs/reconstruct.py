@@ -12,6 +12,7 @@ from geometry.progress import Progress, silent
 from reconstruction.model import Model, Report
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
+from reconstruction.separation import surveyed_views
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Outcome:
 
 def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> Model:
     try:
-        return reconstruct(scan, recipe, scan.empty(), scan.rig.table(), progress)
+        with scan.reading_ahead(surveyed_views(len(scan))):
+            return reconstruct(scan, recipe, scan.empty(), scan.rig.table(), progress)
     except ScanError as error:
         raise ScanError(f"{scan.path}: {error}") from error
 

@@ -15,7 +15,6 @@ BLOCK = 4
 """Nodes along the side of a block, which is skipped whole when a view has the same to say of all of it."""
 SEEN_THROUGH = 0.25
 """The weight of a view that saw through a node, beside 1 for one that saw the surface by it."""
-DEPTH, FACING, TRUST, CLEAR = range(4)
 
 
 def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -38,13 +37,8 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
         camera_from_node = inverse(view.object_from_camera) @ object_from_node
         block_pixels = BLOCK * grid.spacing * np.sqrt(3) * cutout.camera.fx / max(surface.depth.max() / 1.2, 0.05)
         around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)
-        limits = cv2.merge([cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)])
-        return (
-            cv2.merge([surface.depth, surface.facing, surface.trust, clear]),
-            limits,
-            camera_from_node,
-            cutout.camera.lens,
-        )
+        limits = cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)
+        return surface.depth, surface.facing, surface.trust, clear, *limits, camera_from_node, cutout.camera.lens
 
     prepared = list(in_parallel(prepare, views))
 
@@ -64,8 +58,12 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
 
 @kernel
 def _add_view(
-    maps: np.ndarray,
-    limits: np.ndarray,
+    depths: np.ndarray,
+    facing: np.ndarray,
+    trust: np.ndarray,
+    clear: np.ndarray,
+    least_clear: np.ndarray,
+    farthest: np.ndarray,
     camera_from_node: np.ndarray,
     lens: np.ndarray,
     spacing: float,
@@ -77,7 +75,7 @@ def _add_view(
     cleared: np.ndarray,
     hidden: np.ndarray,
 ) -> None:
-    height, width = maps.shape[:2]
+    height, width = depths.shape
     middle, radius, reach = (BLOCK - 1) / 2, spacing * (BLOCK - 1) * np.sqrt(3) / 2, 2 * band
     for bi in range(start, stop):
         for bj in range(cleared.shape[1]):
@@ -86,10 +84,10 @@ def _add_view(
                 u, v = projected(lens, x, y, z)
                 if not (z > 2 * radius and 0 <= u < width - 1 and 0 <= v < height - 1):
                     continue
-                hidden[bi, bj, bk] += 0 < maps[int(v + 0.5), int(u + 0.5), DEPTH] < z
-                if z - radius > limits[int(v + 0.5), int(u + 0.5), 1] + band:
+                hidden[bi, bj, bk] += 0 < depths[int(v + 0.5), int(u + 0.5)] < z
+                if z - radius > farthest[int(v + 0.5), int(u + 0.5)] + band:
                     continue
-                if z + radius < limits[int(v + 0.5), int(u + 0.5), 0] - band:
+                if z + radius < least_clear[int(v + 0.5), int(u + 0.5)] - band:
                     cleared[bi, bj, bk] += 1
                     continue
                 # Within a block, the projection is as good as linear.
@@ -102,12 +100,12 @@ def _add_view(
                     column, row = int(u + 0.5 + di * iu + dj * ju + dk * ku), int(v + 0.5 + di * iv + dj * jv + dk * kv)
                     column, row = min(max(column, 0), width - 1), min(max(row, 0), height - 1)
                     depth = z + di * iz + dj * jz + dk * kz
-                    gap = maps[row, column, DEPTH] - depth
-                    distance = gap * max(maps[row, column, FACING], 0.4)
+                    gap = depths[row, column] - depth
+                    distance = gap * max(facing[row, column], 0.4)
                     if abs(gap) < reach and abs(distance) < band:
-                        weight = maps[row, column, TRUST] * min(1 + distance / band, 1)
+                        weight = trust[row, column] * min(1 + distance / band, 1)
                     else:
-                        distance, weight = band, SEEN_THROUGH * (depth < maps[row, column, CLEAR])
+                        distance, weight = band, SEEN_THROUGH * (depth < clear[row, column])
                     sums[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight * distance
                     weights[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight
 

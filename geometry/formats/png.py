@@ -1,0 +1,81 @@
+"""The two kinds of PNG that scans are made of. Decoding is most of a scan's time, and this takes half of libpng's."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+from isal import igzip_lib
+
+from geometry.kernels import kernel
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+RGB, GRAY_16 = (8, 2, 0, 0, 0), (16, 0, 0, 0, 0)
+"""The end of the header: bit depth, colour type, compression, filtering, interlacing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inflated:
+    rows: np.ndarray
+    """Each row's filter and then its filtered bytes."""
+    kind: tuple[int, ...]
+
+    def pixels(self) -> np.ndarray:
+        if self.kind == RGB:
+            return _unfiltered(self.rows, 3).reshape(len(self.rows), -1, 3)
+        return _unfiltered(self.rows, 2).view(">u2").astype(np.uint16)
+
+
+def png_size(file: bytes) -> tuple[int, int] | None:
+    return struct.unpack_from(">II", file, 16) if file.startswith(SIGNATURE) and len(file) > 33 else None
+
+
+def inflated(file: bytes, kind: tuple[int, ...]) -> Inflated | None:
+    """None unless the file is a whole, sound PNG of this kind."""
+    size = png_size(file)
+    if not size or tuple(file[24:29]) != kind or not all(size):
+        return None
+    at, parts, whole = len(SIGNATURE), [], memoryview(file)
+    while at + 12 <= len(file):
+        length, name = struct.unpack_from(">I4s", file, at)
+        if name == b"IDAT":
+            parts.append(whole[at + 8 : at + 8 + length])
+        at += 12 + length
+    expected = (size[0] * (3 if kind == RGB else 2) + 1) * size[1]
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
+    try:
+        content = inflater.decompress(b"".join(parts), expected + 1)
+    except igzip_lib.IsalError:
+        return None
+    if len(content) != expected or not inflater.eof:
+        return None
+    rows = np.frombuffer(content, np.uint8).reshape(size[1], -1)
+    return Inflated(rows, kind) if rows[:, 0].max() <= 4 else None
+
+
+@kernel
+def _unfiltered(rows: np.ndarray, step: int) -> np.ndarray:
+    """Undo the five filters of the PNG specification. `step` is the bytes in a pixel."""
+    width = rows.shape[1] - 1
+    image, above = np.empty((len(rows), width), np.uint8), np.zeros(width, np.uint8)
+    for number in range(len(rows)):
+        method, given, row = rows[number, 0], rows[number, 1:], image[number]
+        if method == 1 and step == 3:  # what OpenCV writes, so it has a loop of its own
+            red = green = blue = 0
+            for pixel in range(width // 3):
+                at = np.uint64(3 * pixel)
+                one, two = at + np.uint64(1), at + np.uint64(2)
+                red, green, blue = red + given[at], green + given[one], blue + given[two]
+                row[at], row[one], row[two] = red, green, blue
+        else:
+            for first in range(step):
+                left = corner = 0
+                for column in range(first, width, step):
+                    up = np.int64(above[column])
+                    guess = left if method == 1 else up if method == 2 else (left + up) >> 1 if method == 3 else 0
+                    if method == 4:
+                        to_left, to_up, to_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
+                        guess = left if to_left <= min(to_up, to_corner) else up if to_up <= to_corner else corner
+                    left, corner = (given[column] + guess) & 255, up
+                    row[column] = left
+        above = row
+    return image
