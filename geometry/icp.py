@@ -1,6 +1,6 @@
 """Iterative closest points: laying measured points on a known surface, by shape and by colour."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -83,7 +83,7 @@ def icp(
     cloud: Cloud,
     target: Target,
     target_from_cloud: np.ndarray,
-    reaches: Sequence[float],
+    reaches: Iterable[float],
     *,
     by_color: bool = False,
     ties: Ties | None = None,

@@ -145,7 +145,7 @@ def _checked(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, 
         return CarriedPose(pose, fit, Doubt.HIDDEN)
     allowed = slack * LARGEST_PULL * tolerance(transform_points(pose, model.shape.centre)[2], model.diameter)
     agrees = fit.agreement > DOUBTFUL / slack
-    agrees = agrees and model.shape.apart(refine(model, frame.seen, pose, hold=HOLD), pose) < allowed
+    agrees = agrees and float(model.shape.apart(refine(model, frame.seen, pose, hold=HOLD), pose)) < allowed
     return CarriedPose(pose, fit, None if agrees else Doubt.DISAGREES)
 
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from geometry.camera import Box
 from geometry.cloud import Cloud
 from geometry.icp import icp, shades
 from geometry.pose_search import STEPS, part, settled, some, vote
+from geometry.rendering import render_depth
 from geometry.transforms import inverse
 from labeling.poses.flat import lying_poses
 from labeling.poses.model import PoseModel
@@ -15,6 +17,7 @@ from labeling.poses.refine import refine
 from labeling.poses.rough_score import rough_evidence
 from labeling.poses.score import DOUBTFUL, SURE, Candidate, assess
 
+SECOND_REACH = np.radians(5)
 REFERENCES = 70
 ROUGH, LIKELY, TWINS, FINALISTS = 250, 14, 12, 5
 """How many poses are settled on the depth, how many of them and of their look-alikes are drawn, and refined."""
@@ -28,15 +31,17 @@ TELLING, OUTVOTED, FEWEST_VOTES = 0.35, 3, 20
 
 def find_pose(model: PoseModel, seen: Observation, click: tuple[float, float]) -> list[Candidate]:
     """Different poses of the model that cover a colour pixel, best first; none if nothing there is like it."""
-    point = None if len(model.flat_poses) else seen.point_at(click, among=~seen.background(model.diameter))
-    if point is None and (point := seen.point_at(click)) is None:
-        return []
-    candidates = poses_at(model, seen, point)
-    if _best_fit(candidates) < DOUBTFUL:  # near an edge, the reading may belong to a neighbour
-        elsewhere = np.abs(seen.image.depth - point[2]) > 2 * ON_MODEL * model.diameter
-        if (other := seen.point_at(click, among=elsewhere & ~seen.background(model.diameter))) is not None:
-            again = poses_at(model, seen, other)
-            return again if _best_fit(again) >= SURE else candidates
+    things = ~seen.background(model.diameter)
+    point = None if len(model.flat_poses) else seen.point_at(click, things)
+    point = seen.point_at(click) if point is None else point
+    candidates = [] if point is None else poses_at(model, seen, point)
+    if _best_fit(candidates) < DOUBTFUL:  # at an edge or in a sensor's shadow, the nearest reading may be a neighbour's
+        if point is not None:
+            things &= np.linalg.norm(seen.image.points - point, axis=2) > model.diameter / 3
+        other = seen.point_at(click, things, SECOND_REACH)
+        again = [] if other is None else poses_at(model, seen, other)
+        if _best_fit(again) >= SURE and _under_click(model, seen, again[0].camera_from_model, click):
+            return again
     return candidates
 
 
@@ -57,6 +62,14 @@ def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Can
 
 def _best_fit(candidates: list[Candidate]) -> float:
     return candidates[0].fit.score if candidates else 0
+
+
+def _under_click(
+    model: PoseModel, seen: Observation, camera_from_model: np.ndarray, click: tuple[float, float]
+) -> bool:
+    calibration, (u, v) = seen.frame.calibration, map(int, click)
+    around = calibration.color.cropped(Box(u - 2, v - 2, u + 3, v + 3))
+    return bool(render_depth(model.mesh, around, calibration.color_from_depth @ camera_from_model).any())
 
 
 def _voted(model: PoseModel, cloud: Cloud, point: np.ndarray) -> np.ndarray:
@@ -95,7 +108,7 @@ def _twins(
     gaps, _ = model.shape.target.gaps(cloud := some(cloud, 6000), inverse(starts))
     near = some(part(cloud, gaps.min(0) < 0.05 * model.diameter), 400)
     poses = _likeliest(model, seen, poses, ground, 3 * TWINS, by_color=True)
-    reaches = list(np.geomspace(0.05, 0.03, 8) * model.diameter)
+    reaches = np.geomspace(0.05, 0.03, 8) * model.diameter
     poses = inverse(icp(near, model.shape.target, inverse(poses), reaches, by_color=model.colored))
     return _likeliest(model, seen, poses, ground, TWINS, by_color=True)
 

@@ -79,26 +79,40 @@ def _refitted(sightings: list[Placement], frames: Sequence[SceneFrame]) -> list[
 
 def _triangulated(sightings: list[list[Placement]], frames: Sequence[SceneFrame], sensors: list[str]) -> np.ndarray:
     """Each frame finds a centre moved along its own ray by its sensor's bias. Zero unless that explains the frames."""
-    terms, centres = [], []
-    for instance, own in enumerate(sightings):
-        for each in own:
-            if (scene_from_camera := frames[each.frame].scene_from_camera) is not None:
-                terms.append(
-                    np.hstack([np.zeros((3, len(sensors))), np.kron(np.eye(len(sightings))[instance], np.eye(3))])
-                )
-                terms[-1][:, sensors.index(frames[each.frame].sensor)] = scene_from_camera[:3, :3] @ each.ray
-                centres.append(transform_points(scene_from_camera, each.centre))
-    if not terms:
-        return np.zeros(len(sensors))
-    design, found, weights = np.array(terms), np.array(centres), np.ones(len(terms))
+    runs = [run for own in sightings if own for run in _still_runs(own, frames, sensors)]
+    biases, variances, misses = _solved(runs, frames, sensors)
+    noise = max(CENTRE_NOISE, float(np.quantile(misses, 0.7)) if len(misses) else 0)
+    return biases * (np.abs(biases) > np.maximum(SMALLEST, 4 * noise * np.sqrt(variances)))
+
+
+def _still_runs(own: list[Placement], frames: Sequence[SceneFrame], sensors: list[str]) -> list[list[Placement]]:
+    """An instance's sightings, cut in two where it slid: a slide would pass for part of a bias."""
+    own = sorted(own, key=lambda each: each.frame)
+    ways = [[own], *([own[:cut], own[cut:]] for cut in range(1, len(own)) if len(own) > 3)]
+    misses = [np.linalg.norm(_solved(runs, frames, sensors)[2]) for runs in ways]
+    return ways[int(np.argmin(misses))] if misses[0] > 2 * min(misses) + 2 * CENTRE_NOISE else [own]
+
+
+def _solved(runs: list[list[Placement]], frames: Sequence[SceneFrame], sensors: list[str]) -> tuple[np.ndarray, ...]:
+    """Robust least squares for the biases and a centre for each run: the biases, their variances, and each miss."""
+    sightings = [
+        (number, each, pose)
+        for number, run in enumerate(runs)
+        for each in run
+        if (pose := frames[each.frame].scene_from_camera) is not None
+    ]
+    unknowns, weights = len(sensors) + 3 * len(runs), np.ones(len(sightings))
+    design, found = np.zeros((len(sightings), 3, unknowns)), np.zeros((len(sightings), 3))
+    for row, (number, each, pose) in enumerate(sightings):
+        design[row] = np.eye(3, unknowns, len(sensors) + 3 * number)
+        design[row, :, sensors.index(frames[each.frame].sensor)] = pose[:3, :3] @ each.ray
+        found[row] = transform_points(pose, each.centre)
     for scale in np.geomspace(30, 2, 10) * CENTRE_NOISE:
-        covariance = np.linalg.inv(np.einsum("n,nia,nib->ab", weights, design, design) + 1e-9 * np.eye(design.shape[2]))
+        covariance = np.linalg.inv(np.einsum("n,nia,nib->ab", weights, design, design) + 1e-9 * np.eye(unknowns))
         solution = covariance @ np.einsum("n,nia,ni->a", weights, design, found)
         misses = np.linalg.norm(design @ solution - found, axis=1)
         weights = 1 / (1 + (misses / scale) ** 2) ** 2
-    biases, noise = solution[: len(sensors)], max(CENTRE_NOISE, float(np.quantile(misses, 0.7)))
-    errors = noise * np.sqrt(np.diag(covariance)[: len(sensors)])
-    return biases * (np.abs(biases) > np.maximum(SMALLEST, 4 * errors))
+    return solution[: len(sensors)], np.diag(covariance)[: len(sensors)], misses
 
 
 def _by_outline(sightings: list[list[Placement]], frames: Sequence[SceneFrame], sensor: str) -> float:

@@ -93,8 +93,10 @@ class Observation:
         mask[box] = np.einsum("ijk,ijk->ij", offsets, offsets) < radius**2
         return self.image.cloud(mask & ~self.background(diameter))
 
-    def point_at(self, color_pixel: tuple[float, float], among: np.ndarray | bool = True) -> np.ndarray | None:
-        """The point that a colour pixel shows, from `among` a mask; None if there is no reading near it.
+    def point_at(
+        self, color_pixel: tuple[float, float], among: np.ndarray | bool = True, reach: float = CLICK_REACH
+    ) -> np.ndarray | None:
+        """The point that a colour pixel shows, from `among` a mask; None if there is no reading within `reach` radians.
 
         Edges are where depth is missing or out of step with colour, so a neighbour of the same colour is preferred.
         """
@@ -104,7 +106,7 @@ class Observation:
             raise InputError(f"The click {u:g},{v:g} is outside the {size} colour image: click on the object.")
         across, down = self.color_places
         misses = np.hypot(across - u, down - v) / calibration.color.fx
-        near = (misses < CLICK_REACH) & (across >= 0) & (self.image.surface.trust > 0.05) & among
+        near = (misses < reach) & (across >= 0) & (self.image.surface.trust > 0.05) & among
         unlike = np.linalg.norm(self.shades[near] - shades(self.frame.color[int(v), int(u)]), axis=1)
         costs = misses[near] * self.camera.fx + np.nan_to_num(unlike).clip(0, 3)
         return self.image.points[near][costs.argmin()].astype(float) if near.any() else None

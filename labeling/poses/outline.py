@@ -70,8 +70,9 @@ def _edges(picture: np.ndarray, places: np.ndarray, outward: np.ndarray, steps: 
     along = np.arange(-steps - 2, steps + 3)
     lines = places[:, None] + along[:, None] * outward[:, None]
     beside = [(lines + side * outward[:, None, ::-1] * (1, -1)).astype(np.float32) for side in (-1.5, 0, 1.5)]
-    colors = sum(cv2.remap(picture, each, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in beside)
-    change = np.linalg.norm(colors[:, 2:] - colors[:, :-2], axis=2) / 6
+    strips = [cv2.remap(picture, each, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for each in beside]
+    colors = np.mean(strips, axis=0)
+    change = np.linalg.norm(colors[:, 2:] - colors[:, :-2], axis=2) / 2
     before, here, after = change[:, :-2], change[:, 1:-1], change[:, 2:]
     # An edge that is clear enough gains little from being stronger, or print beside the outline would win.
     worth = (here > before) * (here >= after) * np.sqrt(here) * np.exp(-((along[2:-2] / steps) ** 2))

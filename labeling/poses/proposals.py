@@ -86,7 +86,8 @@ def _instances(model: PoseModel, seen: Observation, free: np.ndarray) -> list[li
 def _places(model: PoseModel, seen: Observation, cloud: Cloud) -> list[np.ndarray]:
     """The best rough pose at each place for which the scene votes, likeliest first."""
     poses = vote(model.shape, cloud, some(cloud, REFERENCES))
-    poses, best = poses[model.shape.distinct(poses, ROUGH)], []
+    poses = poses[model.shape.distinct(poses, ROUGH)]
+    best: list[np.ndarray] = []
     while len(poses) and len(best) < MOST_PLACES:
         centres = poses[:, :3] @ (*model.shape.centre, 1)
         here = np.linalg.norm(centres - centres[0], axis=1) < 0.4 * model.diameter

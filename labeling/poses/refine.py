@@ -47,7 +47,7 @@ def refine_together(
     for stage in (reaches[:ROUNDS], reaches[ROUNDS:], [last] * 3):
         ties = _ties(model, sightings, model_from_scene, stage[0], [len(each.points) for each in clouds])
         model_from_scene = icp(
-            cloud, model.shape.target, model_from_scene, list(stage), by_color=model.colored, ties=ties, hold=hold
+            cloud, model.shape.target, model_from_scene, stage, by_color=model.colored, ties=ties, hold=hold
         )
     return inverse(model_from_scene)
 
