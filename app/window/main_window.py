@@ -1,0 +1,79 @@
+"""The frame around the pages: the rail, the menus and the status bar."""
+
+from pkgutil import resolve_name
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QMainWindow, QStackedWidget
+
+from app.window.commands import Command, action_of
+from app.window.page import Page
+from app.window.pages import PAGES, PageEntry
+from app.window.state import State
+from app.window.status import TaskStrip, Toast
+from app.window.theme import icon, set_icon, theme
+from app.window.widgets.parts import column, holding, row, tool
+
+SIZE = QSize(1366, 768)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.state = state
+        theme.apply(str(state.settings.value("theme", "system")))
+        self.setWindowIcon(icon("logo", "accent"))
+        self.pages: dict[str, Page] = {}
+        self._stack = QStackedWidget()
+        self._visits = {entry.title: self._visit(entry, number) for number, entry in enumerate(PAGES, 1)}
+        self.setCentralWidget(holding(row(self._rail(), self._stack, spacing=0)))
+        self.toast, self.task_strip = Toast(self.centralWidget()), TaskStrip(state.tasks)
+        self.statusBar().addPermanentWidget(self.task_strip)
+        self._page_menu = self.menuBar().addMenu("")
+        self.resize(SIZE)
+        state.told.connect(self.toast.show_message)
+        state.page_wanted.connect(self.go_to)
+        state.project_changed.connect(self._follow_project)
+        self._follow_project()
+
+    def go_to(self, title: str) -> Page:
+        """Show a page, and make it if this is the first visit."""
+        if title not in self.pages:
+            entry = next(entry for entry in PAGES if entry.title == title)
+            self.pages[title] = resolve_name(entry.page)(self.state)
+            self._stack.addWidget(self.pages[title])
+        page = self.pages[title]
+        self._stack.setCurrentWidget(page)
+        self._visits[title].setChecked(True)
+        return page
+
+    def resizeEvent(self, event: QResizeEvent) -> None:  # noqa: N802
+        self.toast.place()
+
+    def closeEvent(self, event: QCloseEvent) -> None:  # noqa: N802
+        self.state.tasks.close()
+
+    def _visit(self, entry: PageEntry, number: int) -> QAction:
+        key = f"Ctrl+{number}" if number < 10 else None
+        visit = Command(entry.title, lambda: self.go_to(entry.title), key, tip=entry.tip, checkable=True)
+        action = action_of(visit, self.state, self)
+        set_icon(action, entry.icon, "muted")
+        return action
+
+    def _rail(self) -> QFrame:
+        rail, group = QFrame(), QActionGroup(self)
+        rail.setObjectName("rail")
+        buttons = [tool(group.addAction(action)) for action in self._visits.values()]
+        for each in buttons:
+            each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+            each.setIconSize(QSize(24, 24))
+        rail.setLayout(column(*buttons, None, spacing=4, margin=7))
+        return rail
+
+    def _follow_project(self) -> None:
+        project = self.state.project
+        self.setWindowTitle(f"{project.path.name} - turnscan" if project else "turnscan")
+        for entry in PAGES:
+            self._visits[entry.title].setEnabled(bool(project) or not entry.needs_project)
+        if not project:
+            self.go_to(PAGES[0].title)

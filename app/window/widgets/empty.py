@@ -1,0 +1,32 @@
+"""What stands in for content that is not there yet."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from app.window.widgets.parts import Glyph, button, clear, column, label, row
+
+
+class Empty(QWidget):
+    """Says what is missing and what to do next. The first button is the primary one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._glyph, self._buttons = Glyph("info", 52, "faint"), row()
+        self.title, self.words = label(role="heading"), label(role="muted", wrap=True)
+        self.words.setMaximumWidth(420)
+        for text in (self.title, self.words):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        words = row(None, self.words, None)
+        words.setStretchFactor(self.words, 100)
+        middle = row(None, self._glyph, None), self.title, words, row(None, self._buttons, None, margin=6)
+        self.setLayout(column(None, *middle, None, spacing=10, margin=16))
+
+    def say(self, icon: str, title: str, words: str = "", *buttons: tuple[str, Callable[[], object]]) -> None:
+        self._glyph.change(icon, "faint")
+        self.title.setText(title)
+        self.words.setText(words)
+        clear(self._buttons)
+        for index, (text, run) in enumerate(buttons):
+            self._buttons.addWidget(button(text, run, primary=index == 0))

@@ -1,0 +1,227 @@
+"""Small parts with the window's look. Their text is always plain, so a user's `<b>` stays as it was typed."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSettings, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app.window.theme import glyph, set_icon, theme
+
+Item = QWidget | QLayout | None
+"""None is a stretch."""
+PANEL_WIDTH = 310
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """`role` is display, title, heading, strong, section, muted, help, good, warning or error."""
+    made = QLabel(text)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setProperty("role", role)
+    made.setWordWrap(wrap)
+    return made
+
+
+def section(text: str) -> QLabel:
+    return label(text.upper(), "section")
+
+
+def restyle(widget: QWidget, value: str, name: str = "role") -> None:
+    widget.setProperty(name, value)
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+
+
+class Line(QLabel):
+    """One line of text that is shortened to fit, and never widens the window."""
+
+    def __init__(self, text: str = "", role: str = "", cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight) -> None:
+        super().__init__(text)
+        self._cut = cut
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        with QPainter(self) as painter:
+            painter.drawText(
+                self.rect(), self.alignment(), self.fontMetrics().elidedText(self.text(), self._cut, self.width())
+            )
+
+
+class Glyph(QWidget):
+    """An icon by itself. `ink` names one of the theme's colours."""
+
+    def __init__(self, name: str, size: int = 20, ink: str = "muted") -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        self.change(name, ink)
+
+    def change(self, name: str, ink: str = "muted") -> None:
+        self._name, self._ink = name, ink
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        size = round(self.width() * self.devicePixelRatioF())
+        with QPainter(self) as painter:
+            painter.drawPixmap(self.rect(), glyph(self._name, getattr(theme.colors, self._ink), size))
+
+
+def button(
+    what: QAction | str, run: Callable[[], object] | None = None, *, icon: str | None = None, primary: bool = False
+) -> QPushButton:
+    """A button that follows an action, or one with these words that calls `run`. A page has one primary button."""
+    made = QPushButton()
+    made.setProperty("role", "primary" if primary else "")
+    made.setIconSize(QSize(18, 18))
+
+    def show(text: str, name: str | None) -> None:
+        made.setText(f" {text}" if name else text)  # a style sheet cannot part an icon from its text
+        if name:
+            set_icon(made, name, "on_accent" if primary else "text")
+
+    if isinstance(what, str):
+        show(what, icon)
+        made.clicked.connect(lambda: run and run())
+        return made
+
+    def follow() -> None:
+        show(what.text(), what.property("icon_name"))
+        made.setToolTip(what.toolTip())
+        made.setEnabled(what.isEnabled())
+        made.setChecked(what.isChecked())
+        if made.parentWidget() or not what.isVisible():
+            made.setVisible(what.isVisible())
+
+    made.setCheckable(what.isCheckable())
+    follow()
+    what.changed.connect(follow)
+    made.clicked.connect(lambda: what.trigger())
+    return made
+
+
+def tool(action: QAction) -> QToolButton:
+    """A button that shows only the action's icon."""
+    made = QToolButton()
+    made.setDefaultAction(action)
+    made.setIconSize(QSize(18, 18))
+    return made
+
+
+class Segments(QFrame):
+    """A choice among a few words, side by side."""
+
+    chosen = Signal(str)
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        super().__init__()
+        self.setProperty("role", "segments")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self._group = QButtonGroup(self)
+        self.buttons = {choice: QToolButton() for choice in choices}
+        for choice, each in self.buttons.items():
+            each.setText(choice)
+            each.setCheckable(True)
+            each.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+            self._group.addButton(each)
+        self.buttons[choices[0]].setChecked(True)
+        self._group.buttonToggled.connect(lambda each, on: on and self.chosen.emit(each.text()))
+        self.setLayout(row(*self.buttons.values(), spacing=2, margin=3))
+
+    @property
+    def choice(self) -> str:
+        return self._group.checkedButton().text()
+
+    def choose(self, choice: str) -> None:
+        self.buttons[choice].setChecked(True)
+
+
+def row(*items: Item, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+    _fill(layout := QHBoxLayout(), items, spacing, margin)
+    return layout
+
+
+def column(*items: Item, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    _fill(layout := QVBoxLayout(), items, spacing, margin)
+    return layout
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def card(*items: Item, spacing: int = 8, margin: int = 14) -> QFrame:
+    """A column on a raised ground."""
+    frame = QFrame()
+    frame.setProperty("role", "card")
+    frame.setLayout(column(*items, spacing=spacing, margin=margin))
+    return frame
+
+
+def rule() -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", "rule")
+    return frame
+
+
+def scrolled(layout: QLayout) -> QScrollArea:
+    """A panel that scrolls when the window is too low for it."""
+    area, content = QScrollArea(), holding(layout)
+    content.setObjectName("scrolled")
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setMinimumWidth(PANEL_WIDTH)
+    return area
+
+
+def split(settings: QSettings, name: str, *panes: QWidget | tuple[QWidget, int]) -> QSplitter:
+    """Panes side by side, whose widths are remembered. One that comes with a width keeps it; the others stretch."""
+    splitter, key = QSplitter(), f"layout/{name}"
+    splitter.setHandleWidth(12)
+    splitter.setChildrenCollapsible(False)
+    for index, pane in enumerate(panes):
+        splitter.addWidget(pane[0] if isinstance(pane, tuple) else pane)
+        splitter.setStretchFactor(index, 0 if isinstance(pane, tuple) else 1)
+    splitter.setSizes([pane[1] if isinstance(pane, tuple) else 400 for pane in panes])
+    if remembered := settings.value(key):
+        splitter.restoreState(remembered)
+    splitter.splitterMoved.connect(lambda: settings.setValue(key, splitter.saveState()))
+    return splitter
+
+
+def clear(layout: QLayout) -> None:
+    """Delete the widgets in a layout."""
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+def _fill(layout: QBoxLayout, items: Sequence[Item], spacing: int, margin: int) -> None:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)

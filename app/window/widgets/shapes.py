@@ -1,0 +1,43 @@
+"""What a 3D view shows, as plain values. Colours are RGB bytes for each vertex, or one "#rrggbb"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geometry.mesh import Mesh
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    mesh: Mesh
+    colors: np.ndarray | str | None
+    opacity: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    points: np.ndarray
+    colors: np.ndarray | str
+    size: float
+    on_top: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    ends: np.ndarray
+    ink: str
+    width: float
+    on_top: bool = False
+
+
+Shape = Surface | Points | Lines
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    name: str
+    point: np.ndarray
+    """In the shape's own coordinates."""
+    world_point: np.ndarray
+    index: int
+    """Of the mesh's face, or the cloud's point."""

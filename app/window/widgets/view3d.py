@@ -1,0 +1,155 @@
+"""A 3D view of named meshes, clouds and lines. It starts when it is first shown, and says so if it cannot."""
+
+import logging
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QStackedLayout, QWidget
+
+from app.window.tasks import Tasks
+from app.window.theme import color, theme
+from app.window.widgets.empty import Empty
+from app.window.widgets.shapes import Lines, Pick, Points, Shape, Surface
+from geometry.mesh import Mesh
+
+if TYPE_CHECKING:
+    from app.window.widgets.stage import Stage
+
+CLICK_SLACK = 4
+DRIVER = (
+    "Install the package mesa-vulkan-drivers (Debian, Ubuntu, Fedora), or your graphics card's Vulkan driver"
+    if sys.platform == "linux"
+    else "Update your graphics card's driver"
+)
+
+log = logging.getLogger(__name__)
+
+
+def start_graphics(_: object) -> None:
+    """The slow part of the first 3D view, which need not be on the UI thread."""
+    from app.window.widgets.stage import open_device
+
+    open_device()
+
+
+class View3D(QWidget):
+    """Left drag orbits, right drag pans, and the wheel zooms. Metres, with z up unless `look_from` says otherwise.
+
+    Every method works before the view has started, and without a driver. Showing a name again replaces its shape.
+    """
+
+    picked = Signal(Pick)
+    """A click, without a drag, on a mesh or a cloud."""
+    started = Signal()
+    """`stage` is there now, for whoever needs pygfx itself."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__()
+        self.stage: Stage | None = None
+        self.shapes: dict[str, Shape] = {}
+        self.notice = Empty()
+        self._tasks, self._asked, self._pressed = tasks, False, QPointF()
+        self._poses: dict[str, np.ndarray] = {}
+        self._aim: Callable[[Stage], None] | None = None
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.notice)
+        self.notice.say("cube", "", "Starting the 3D view…")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        theme.changed.connect(self._recolor)
+
+    def show_mesh(self, name: str, mesh: Mesh, colors: np.ndarray | str | None = None, opacity: float = 1) -> None:
+        """`colors` is RGB bytes for each vertex, or one "#rrggbb"; by default the mesh's own."""
+        self.put(name, Surface(mesh, mesh.colors if colors is None else colors, opacity))
+
+    def show_cloud(self, name: str, points: np.ndarray, colors: np.ndarray | str, size: float = 2.5) -> None:
+        self.put(name, Points(points, colors, size))
+
+    def show_markers(self, name: str, points: np.ndarray, colors: np.ndarray | str, size: float = 10) -> None:
+        """Dots that nothing hides and no click hits."""
+        self.put(name, Points(points, colors, size, on_top=True))
+
+    def show_lines(self, name: str, ends: np.ndarray, ink: str, width: float = 1.5, *, on_top: bool = False) -> None:
+        """`ends` is (lines, 2, 3)."""
+        self.put(name, Lines(ends, ink, width, on_top))
+
+    def put(self, name: str, shape: Shape) -> None:
+        self.shapes[name] = shape
+        if self.stage:
+            self.stage.put(name, shape, self._poses.get(name))
+
+    def place(self, name: str, world_from_shape: np.ndarray) -> None:
+        """Move a shape, which is far cheaper than showing it again."""
+        self._poses[name] = world_from_shape
+        if self.stage and name in self.shapes:
+            self.stage.place(name, world_from_shape)
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            self._poses.pop(name, None)
+            if self.shapes.pop(name, None) and self.stage:
+                self.stage.remove(name)
+
+    def clear(self) -> None:
+        self.remove(*self.shapes)
+
+    def look_at(self, centre: np.ndarray, radius: float) -> None:
+        """Fit a sphere, seen from the front and a little above."""
+        self._point(lambda stage: stage.look_at(centre, radius))
+
+    def look_from(self, world_from_camera: np.ndarray, fov: float, distance: float) -> None:
+        """See as an OpenCV camera with this vertical field of view in radians, and orbit a point so far ahead."""
+        self._point(lambda stage: stage.look_from(world_from_camera, fov, distance))
+
+    def reset_view(self) -> None:
+        """Back to the last `look_at` or `look_from`."""
+        if self.stage and self._aim:
+            self._aim(self.stage)
+
+    def showEvent(self, event: QShowEvent) -> None:  # noqa: N802
+        if not self._asked:
+            self._asked = True
+            self._tasks.run(None, start_graphics, self._start, on_error=self._give_up)
+
+    def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), color("canvas"))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:  # noqa: N802
+        if isinstance(event, QMouseEvent) and event.button() == Qt.MouseButton.LeftButton and self.stage:
+            at = event.position()
+            if event.type() == QEvent.Type.MouseButtonPress:
+                self._pressed = at
+            elif event.type() == QEvent.Type.MouseButtonRelease:
+                clicked = (at - self._pressed).manhattanLength() <= CLICK_SLACK
+                if clicked and (pick := self.stage.pick(at.x(), at.y())):
+                    self.picked.emit(pick)
+        return False
+
+    def _point(self, aim: Callable[["Stage"], None]) -> None:
+        self._aim = aim
+        self.reset_view()
+
+    def _start(self, _: Any) -> None:
+        from app.window.widgets.stage import Stage
+
+        self.stage = stage = Stage(self)
+        self._stack.addWidget(stage.canvas)
+        self._stack.setCurrentWidget(stage.canvas)
+        stage.canvas.installEventFilter(self)
+        for name, shape in self.shapes.items():
+            stage.put(name, shape, self._poses.get(name))
+        self._recolor()
+        self.reset_view()
+        self.started.emit()
+
+    def _give_up(self, error: Exception) -> None:
+        log.error("No 3D view", exc_info=error)
+        self.notice.say("warning", "No usable 3D driver", f"{DRIVER}, and restart. Everything else works without it.")
+
+    def _recolor(self) -> None:
+        if self.stage:
+            self.stage.set_background(theme.colors.canvas)
