@@ -4,21 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+import numpy as np
 import tomli_w
+from pydantic import Field
 
 from dataset.files import write_file, write_files
 from dataset.project.models import Inputs, ModelRecord, ModelVersion
 from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
 from dataset.project.store import Part, append, numbered_folders, plain_text
+from dataset.project.traits import ORIENTATION, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
 from geometry.camera import Calibration
-from geometry.formats.stored import Stored
+from geometry.formats.stored import Stored, read_json
 from geometry.frame import Frame
+from geometry.symmetries import SymmetryGroup
 from geometry.table import Table
 from reconstruction.recipe import Recipe, load_recipe
 
 State = Literal["unscanned", "interrupted", "scanned", "stale", "ready"]
+Trait = TypeVar("Trait", bound=Anchored)
 
 
 class ObjectRecord(Stored):
@@ -26,6 +31,8 @@ class ObjectRecord(Stored):
 
     name: str
     category: str | None = None
+    mass: float | None = Field(None, gt=0)
+    """Kilograms."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,9 @@ class ProjectObject(Part[ObjectRecord]):
 
     def recategorise(self, category: str | None) -> None:
         self._change(category=plain_text(category, "category") if category else None)
+
+    def set_mass(self, kilograms: float | None) -> None:
+        self._change(mass=kilograms)
 
     def recipe(self) -> Recipe:
         path = self.folder / "recipe.toml"
@@ -99,6 +109,35 @@ class ProjectObject(Part[ObjectRecord]):
     def model(self) -> ModelVersion | None:
         """The latest version."""
         return next(reversed(self.models()), None)
+
+    def anchor(self) -> int:
+        """The version that fixed the object's coordinates, or will."""
+        return model.record().anchor if (model := self.model()) else 1
+
+    def symmetries(self) -> SymmetryGroup | None:
+        """The confirmed ones, in the object's coordinates. None until somebody has said which there are."""
+        return record.group() if (record := self.trait(SYMMETRIES, SymmetriesRecord)) else None
+
+    def set_symmetries(self, group: SymmetryGroup) -> None:
+        self.set_trait(SYMMETRIES, SymmetriesRecord.of(group, self.anchor()))
+
+    def natural_from_object(self) -> np.ndarray:
+        """Into the frame that the operator chose, in which the object is shown and exported. Poses never use it."""
+        record = self.trait(ORIENTATION, OrientationRecord)
+        return np.array(record.natural_from_object) if record else np.eye(4)
+
+    def set_natural_from_object(self, transform: np.ndarray) -> None:
+        self.set_trait(ORIENTATION, OrientationRecord(anchor=self.anchor(), natural_from_object=transform.tolist()))
+
+    def trait(self, file_name: str, schema: type[Trait]) -> Trait | None:
+        """None if there is no such file, or it is about coordinates that the object no longer has."""
+        path = self.folder / file_name
+        return record if path.exists() and (record := read_json(path, schema)).anchor == self.anchor() else None
+
+    def set_trait(self, file_name: str, record: Anchored) -> None:
+        with self.store.locked():
+            self.record()
+            write_file(self.folder / file_name, record.as_json())
 
     def inputs(self, recipe: Recipe | None = None) -> Inputs:
         """What a model that is begun now is made from."""
