@@ -49,6 +49,12 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
     return guessed if guessed.any() else None
 
 
+def reach_of(guessed: np.ndarray, mask: np.ndarray) -> float:
+    """In pixels, from the mask to the farthest blind pixel."""
+    distances = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+    return min(float(distances[guessed > 0].max()), max(mask.shape))
+
+
 def with_blind_parts(surface: Surface, guessed: np.ndarray) -> Surface:
     """The guesses get no normals, so that nothing is ever fitted to them."""
     placed = guessed > SOMEWHERE

@@ -30,6 +30,8 @@ class Cutout:
     """The setup's, unless this view shows the table somewhere else."""
     marks: np.ndarray | None
     """The plate from above, in rings about its centre; see `reconstruction.marks`."""
+    blind_reach: float
+    """How far the parts that give no depth stand out from the rest."""
     clipped: bool
     """Whether the object runs off the edge of the picture."""
 

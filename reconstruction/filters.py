@@ -5,6 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from geometry.cloud import cube_numbers
 from geometry.transforms import transform_points
 from reconstruction import recipe
 from reconstruction.region import Region
@@ -44,15 +45,22 @@ def chroma_key(colors: np.ndarray, mask: np.ndarray, key: tuple[int, int, int] |
 
 
 def statistical_outliers(region: Region, mask: np.ndarray, settings: recipe.StatisticalOutliers) -> np.ndarray:
-    return _those(mask, _cloud(region, mask).remove_statistical_outlier(settings.neighbors, settings.deviations)[1])
+    return _those(
+        mask, _cloud(region.points(mask)).remove_statistical_outlier(settings.neighbors, settings.deviations)[1]
+    )
 
 
 def radius_outliers(region: Region, mask: np.ndarray, settings: recipe.RadiusOutliers) -> np.ndarray:
-    return _those(mask, _cloud(region, mask).remove_radius_outlier(settings.neighbors, settings.radius_mm / 1000)[1])
+    return _those(
+        mask, _cloud(region.points(mask)).remove_radius_outlier(settings.neighbors, settings.radius_mm / 1000)[1]
+    )
 
 
 def clusters(region: Region, mask: np.ndarray, settings: recipe.Clusters) -> np.ndarray:
-    labels = np.array(_cloud(region, mask).cluster_dbscan(settings.tolerance_mm / 1000, min_points=1))
+    points, tolerance = region.points(mask), settings.tolerance_mm / 1000
+    # One point stands for each small cube, since listing every point's neighbours within 20 mm takes seconds a view.
+    _, firsts, cubes = np.unique(cube_numbers(points, tolerance / 5), return_index=True, return_inverse=True)
+    labels = np.array(_cloud(points[firsts]).cluster_dbscan(tolerance, min_points=1))[cubes]
     sizes = np.bincount(labels)
     largest = np.argsort(-sizes, kind="stable")[: settings.keep]
     return _those(mask, np.isin(labels, largest[sizes[largest] >= settings.fewest_points]))
@@ -63,10 +71,10 @@ def cut(depth: np.ndarray, mask: np.ndarray, settings: recipe.Cut) -> np.ndarray
     return mask & (depth <= nearest + (farthest - nearest) * settings.amount_percent / 200)
 
 
-def _cloud(region: Region, mask: np.ndarray) -> Any:
+def _cloud(points: np.ndarray) -> Any:
     import open3d  # over a second, which the default recipe never pays
 
-    return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(region.points(mask).astype(float)))
+    return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float)))
 
 
 def _those(mask: np.ndarray, chosen: np.ndarray | list[int]) -> np.ndarray:

@@ -44,7 +44,8 @@ def resampled(cloud: Cloud, settings: MovingLeastSquares) -> Cloud:
         )
 
     parts = list(in_parallel(fit, range(0, len(centres.points), BATCH)))
-    return Cloud(*(np.vstack([getattr(part, name) for part in parts]) for name in ("points", "colors", "normals")))
+    joined = Cloud(*(np.vstack([getattr(part, name) for part in parts]) for name in ("points", "colors", "normals")))
+    return joined.thinned(step / 2) if len(added) > 1 else joined  # the grids of neighbours overlap
 
 
 def _terms(places: np.ndarray, order: int) -> np.ndarray:

@@ -35,17 +35,16 @@ def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -
     moving *= np.abs(moving) > FAINTEST_MARK
     if np.count_nonzero(moving.any((1, 2))) < 0.9 * len(marks):
         return None
-    spectra = np.fft.rfft(moving)
+    harmonics = np.arange(SECTORS // 4)
+    spectra = np.fft.rfft(moving)[..., harmonics] * np.exp(-((harmonics / 50) ** 2) / 2).astype(np.float32)
     reach = np.clip(2.5 * np.median(np.abs(np.diff(nominal))), np.radians(8), np.radians(44))
     angles = np.cumsum([0, *_turns(spectra[1:], spectra[:-1], np.zeros(len(marks) - 1), reach)])
     if not 0.8 < abs(angles[-1] / (nominal[-1] - nominal[0])) < 1.25:
         return None
-    for _ in range(3):
-        undone = (
-            spectra * np.exp(1j * np.multiply.outer(angles, np.arange(spectra.shape[-1]))).astype(np.complex64)[:, None]
-        )
+    for _ in range(6):
+        undone = spectra * np.exp(1j * np.multiply.outer(angles, harmonics)).astype(np.complex64)[:, None]
         pattern = undone.mean(0)
-        angles = _turns(spectra, pattern, angles, np.radians(10))
+        angles = _turns(spectra, pattern - undone / len(marks), angles, np.radians(10))  # no view matches itself
     explained = (np.abs(pattern) ** 2).sum() / (np.abs(undone) ** 2).sum((1, 2)).mean()
     return angles - angles[0] if explained > 0.35 else None
 

@@ -11,7 +11,7 @@ from geometry.frame import Frame, View
 from geometry.surface import fit_surface, flying_pixels
 from reconstruction import filters
 from reconstruction.above_table import above_table, locate
-from reconstruction.blind_parts import blind_parts, with_blind_parts
+from reconstruction.blind_parts import blind_parts, reach_of, with_blind_parts
 from reconstruction.cutout import Cutout
 from reconstruction.marks import rings
 from reconstruction.print import texture_of
@@ -48,6 +48,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         angle=view.angle,
         table_from_camera=region.table_from_camera,
         marks=rings(region, mask, setup) if setup.is_disc and view.angle is None else None,
+        blind_reach=0 if blind is None else setup.pixel * reach_of(blind[box.slices], kept),
         clipped=bool(len(readings) and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
     )
 

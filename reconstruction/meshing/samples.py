@@ -24,6 +24,8 @@ class Samples:
     pixel: float
     """The width on the object of the finest sensor's pixels."""
     noise: float
+    blind_reach: float
+    """How far beyond the points the parts that give no depth go."""
 
     @classmethod
     def of(cls, views: Sequence[PosedView]) -> Self:
@@ -41,7 +43,8 @@ class Samples:
         joined, columns = joined[agreed], joined[agreed].T.copy()
         noise = float(np.median([view.cutout.noise for view in views]))
         low, high = columns.min(1).astype(float), columns.max(1).astype(float)
-        return cls(joined, np.vstack(normals)[agreed], np.concatenate(trust)[agreed], low, high, pixel, noise)
+        blind = float(np.median([view.cutout.blind_reach for view in views]))
+        return cls(joined, np.vstack(normals)[agreed], np.concatenate(trust)[agreed], low, high, pixel, noise, blind)
 
 
 def _agreed(points: np.ndarray, seen_by: np.ndarray, cell: float, views: int) -> np.ndarray:

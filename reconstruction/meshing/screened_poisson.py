@@ -3,6 +3,7 @@
 import multiprocessing
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+import cv2
 import numpy as np
 
 from geometry.cloud import Cloud
@@ -24,12 +25,14 @@ def signed_distances(cloud: Cloud, grid: Grid, depth: int, *, on_table: bool) ->
 
 
 def _with_base(cloud: Cloud, grid: Grid) -> Cloud:
-    """Add points on the table inside the object's lowest outline, or the surface would flare out below it."""
-    import cv2
-
-    low = cloud.points[cloud.points[:, 2] < np.quantile(cloud.points[:, 2], 0.002) + 2 * grid.spacing]
-    outline = cv2.convexHull(grid.indices(low)[:, 1::-1].round().astype(np.int32))
-    nodes = np.argwhere(cv2.fillConvexPoly(np.zeros(grid.shape[:2], np.uint8), outline, 1))
+    """Add points on the table inside the object's feet, or the surface would flare out below it."""
+    low = cloud.points[cloud.points[:, 2] < np.quantile(cloud.points[:, 2], 0.002) + 3 * grid.spacing]
+    feet = np.zeros(grid.shape[:2], np.uint8)
+    feet[*np.clip(grid.indices(low)[:, :2].round().astype(int), 0, np.subtract(feet.shape, 1)).T] = 1
+    outlines, _ = cv2.findContours(cv2.dilate(feet, np.ones((3, 3))), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    for outline in outlines:
+        cv2.fillConvexPoly(feet, cv2.convexHull(outline), 1)
+    nodes = np.argwhere(cv2.erode(feet, np.ones((5, 5))))
     base = np.column_stack([grid.origin[:2] + nodes * grid.spacing, np.zeros(len(nodes))])
     down, black = np.tile((0, 0, -1), (len(base), 1)), np.zeros(base.shape, np.uint8)
     return Cloud(np.vstack([cloud.points, base]), np.vstack([cloud.colors, black]), np.vstack([cloud.normals, down]))

@@ -53,7 +53,7 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) ->
     """Mesh the views, closed at z = 0 if the object is `on_table`."""
     samples, settings, cloud = Samples.of(views), recipe.meshing, None
     spacing = node_spacing(samples, settings)
-    margin = 3 * spacing + 2 * samples.pixel
+    margin = 3 * spacing + 2 * samples.pixel + samples.blind_reach
     low, high = samples.low - margin, samples.high + margin
     if on_table:
         low[2] = spacing / 2
