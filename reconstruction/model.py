@@ -35,6 +35,19 @@ class Fit(Stored):
     """How far the last view lies from the first, where they overlap."""
 
 
+class ScanOutcome(Stored):
+    """What became of one of several scans."""
+
+    scan: int
+    views: int
+    doubt: str | None = None
+    """Why it is not in the model. Such a scan's views have no poses, and are not counted."""
+    overlap: float | None = None
+    """The share of its surface that the scan to which it was joined saw too."""
+    gap_mm: float | None = None
+    """The median distance between the two there."""
+
+
 class Report(Stored):
     """report.json."""
 
@@ -49,11 +62,21 @@ class Report(Stored):
     voxel_mm: float
     recipe: Recipe
     seconds: dict[str, float]
+    scans: list[ScanOutcome] | None = None
+    """If there were several. Their views are counted on from one to the next."""
+
+    @property
+    def doubts(self) -> dict[int, str]:
+        """Why each scan that is not in the model was left out."""
+        return {each.scan: each.doubt for each in self.scans or () if each.doubt}
 
     def summary(self) -> str:
         size = " x ".join(f"{side:.0f}" for side in self.size_mm)
         used = f"{self.views - len(self.left_out)} of {self.views} views"
+        if self.scans:
+            used += f" in {len(self.scans) - len(self.doubts)} of {len(self.scans)} scans"
         lines = [f"{size} mm from {used}, fit {self.fit.residual_mm:.2f} mm, {self.unseen_share:.0%} never seen"]
+        lines += [f"  scan {scan} not merged: {doubt}" for scan, doubt in self.doubts.items()]
         return "\n".join(lines + [f"  view {each.view} left out: {each.reason}" for each in self.left_out])
 
 
@@ -70,7 +93,7 @@ class Model:
     object_from_camera: np.ndarray
     """(views, 4, 4), of the depth camera."""
     table: Table
-    """With the axis that the scan showed."""
+    """With the axis that the first scan showed."""
     report: Report
 
     def silhouette(self, view: int, calibration: Calibration) -> np.ndarray:

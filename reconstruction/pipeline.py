@@ -1,20 +1,22 @@
-"""From views to a model: survey, segment, register, mesh, check, colour."""
+"""From views to a model: survey, segment, register, mesh, check, join, colour."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from geometry.errors import ScanError
 from geometry.frame import Frame, View
 from geometry.progress import Progress, silent
 from geometry.table import Table
 from geometry.transforms import rigid
 from reconstruction import verdict
-from reconstruction.attempts import best_attempt
-from reconstruction.coloring import vertex_colors
 from reconstruction.cutout import Cutout
+from reconstruction.joining.solved import Solved, solve
+from reconstruction.joining.source import Source
+from reconstruction.joining.together import meshed_together, place
 from reconstruction.merging import merged_cloud
 from reconstruction.model import Model
 from reconstruction.recipe import Recipe
-from reconstruction.reporting import report_of
+from reconstruction.reporting import outcome_of, report_of
 from reconstruction.separation import segment_scan
 from reconstruction.setup import Setup
 from reconstruction.stages import Stages
@@ -35,20 +37,49 @@ def reconstruct(
 
 def make_model(cutouts: Sequence[Cutout], setup: Setup, recipe: Recipe, stages: Stages) -> Model:
     """The model of a scan whose views are already cut out, as they are by the end of a live scan."""
-    verdict.check_view_count(len(cutouts))
-    chosen = dict.fromkeys(verdict.views_to_leave_out(recipe, len(cutouts)), "the recipe leaves it out")
-    attempt, misfits = best_attempt(cutouts, set(chosen), setup, recipe, stages)
-    verdict.check_model(attempt.solid.mesh, attempt.fits, attempt.views, attempt.poses.angles, setup)
+    leave_out = verdict.views_to_leave_out(recipe, len(cutouts))
+    return _finished(solve(cutouts, setup, leave_out, recipe, stages), recipe, stages)
 
+
+def merge(sources: Mapping[int, Source], recipe: Recipe, progress: Progress = silent) -> Model:
+    """One model of scans by their ids, standing as in the first. The report names those that are not in it."""
+    stages = Stages(progress)
+    scans, failures = _each_alone(sources, recipe, stages)
+    first_from_scan, matches = place(sources, scans, stages)
+    model = _finished(meshed_together(scans, first_from_scan, recipe, stages), recipe, stages)
+    if len(sources) == 1:
+        return model
+    outcomes = [outcome_of(id, source.views, matches.get(id), failures.get(id)) for id, source in sources.items()]
+    return replace(model, report=model.report.model_copy(update={"scans": outcomes}))
+
+
+def _each_alone(
+    sources: Mapping[int, Source], recipe: Recipe, stages: Stages
+) -> tuple[dict[int, Solved], dict[int, str]]:
+    """The scans that give a model by themselves, and what is wrong with the others."""
+    leave_out = verdict.views_to_leave_out(recipe, sum(source.views for source in sources.values()))
+    scans, failures, first_view = {}, {}, 0
+    for id, source in sources.items():
+        own = [view - first_view for view in leave_out if 0 <= view - first_view < source.views]
+        first_view += source.views
+        try:
+            setup, cutouts = source.segment(stages)
+            scans[id] = solve(cutouts, setup, own, recipe, stages)
+        except ScanError as error:
+            failures[id] = str(error)
+    if not scans:
+        raise ScanError(failures[id])
+    return scans, failures
+
+
+def _finished(solved: Solved, recipe: Recipe, stages: Stages) -> Model:
     stages.start("color", "Colouring")
-    solid, views, fits = attempt.solid, attempt.views, list(attempt.fits.values())
-    mesh = replace(solid.mesh, colors=vertex_colors(solid.mesh, views, [fit.drawn for fit in fits]))
-    cloud = solid.cloud or merged_cloud(views, [fit.explained for fit in fits], recipe, solid.spacing)
+    solid, mesh = solved.solid, solved.colored_mesh()
+    cloud = solid.cloud or merged_cloud(solved.views, [fit.explained for fit in solved.fits], recipe, solid.spacing)
     stages.start("")
 
     low, high = mesh.bounds
     centred = rigid(translation=[*-(low + high)[:2] / 2, -low[2]])
-    report = report_of(solid, views, fits, attempt.poses.angles, misfits | chosen, recipe, stages.seconds)
-    table = replace(setup.table, table_from_camera=attempt.poses.table_from_camera)
-    poses = centred @ attempt.poses.object_from_camera
-    return Model(mesh.transformed(centred), cloud.transformed(centred), solid.seen, solid.errors, poses, table, report)
+    mesh, cloud, poses = mesh.transformed(centred), cloud.transformed(centred), centred @ solved.object_from_camera
+    report = report_of(solved, mesh.size, recipe, stages.seconds)
+    return Model(mesh, cloud, solid.seen, solid.errors, poses, solved.table, report)

@@ -1,46 +1,45 @@
 """The figures of report.json."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from geometry.transforms import inverse, transform_points
 from reconstruction.cutout import PosedView
-from reconstruction.fit import ViewFit
-from reconstruction.meshing.solid import Solid
-from reconstruction.model import Fit, LeftOut, Report
+from reconstruction.joining.matching import Match
+from reconstruction.joining.solved import Solved
+from reconstruction.model import Fit, LeftOut, Report, ScanOutcome
 from reconstruction.recipe import Recipe
 
 
-def report_of(
-    solid: Solid,
-    views: Sequence[PosedView],
-    fits: Sequence[ViewFit],
-    angles: np.ndarray,
-    left_out: dict[int, str],
-    recipe: Recipe,
-    seconds: dict[str, float],
-) -> Report:
+def report_of(solved: Solved, size: np.ndarray, recipe: Recipe, seconds: dict[str, float]) -> Report:
+    solid, fits = solved.solid, solved.fits
     residuals, areas = [fit.residual for fit in fits], solid.mesh.face_areas
-    width, depth, height = (round(1000 * side, 1) for side in solid.mesh.size.tolist())
+    width, depth, height = (round(1000 * side, 1) for side in size.tolist())
     return Report(
-        views=len(angles),
-        left_out=[LeftOut(view=view, reason=reason) for view, reason in sorted(left_out.items())],
+        views=len(solved.angles),
+        left_out=[LeftOut(view=view, reason=reason) for view, reason in sorted(solved.left_out.items())],
         size_mm=(width, depth, height),
         fit=Fit(
             residual_mm=_millimetres(np.median(residuals)),
             worst_view_residual_mm=_millimetres(max(residuals)),
-            noise_mm=_millimetres(views[0].cutout.noise),
+            noise_mm=_millimetres(solved.views[0].cutout.noise),
             stray_share=round(float(np.mean([fit.stray for fit in fits])), 4),
             phantom_share=round(float(np.mean([fit.phantom for fit in fits])), 4),
-            closing_gap_mm=_gap(views[-1], views[0]),
+            closing_gap_mm=_gap(*solved.ends),
         ),
         unseen_share=round(float(areas[~solid.seen[solid.mesh.faces[:, 0]]].sum() / areas.sum()), 3),
-        angles_deg=np.degrees(angles - angles[0]).round(3).tolist(),
+        angles_deg=np.degrees(solved.angles).round(3).tolist(),
         voxel_mm=_millimetres(solid.spacing),
         recipe=recipe,
         seconds=seconds,
     )
+
+
+def outcome_of(scan: int, views: int, match: Match | None, failure: str | None) -> ScanOutcome:
+    """The first scan has no match, nor has one that failed by itself."""
+    if not match or match.doubt:
+        return ScanOutcome(scan=scan, views=views, doubt=match.doubt if match else failure)
+    overlap, gap = round(match.comparison.overlap, 3), _millimetres(match.comparison.gap)
+    return ScanOutcome(scan=scan, views=views, overlap=overlap, gap_mm=gap)
 
 
 def _gap(one: PosedView, other: PosedView) -> float | None:

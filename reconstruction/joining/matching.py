@@ -1,0 +1,95 @@
+"""Deciding where one witness lies on others, or that it is in doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geometry.transforms import inverse
+from reconstruction.joining.comparison import Comparison, compare
+from reconstruction.joining.search import any_way_up, candidates, refined
+from reconstruction.joining.witness import Witness
+
+LEAST_OVERLAP = 0.15
+MOST_RULED_OUT = 0.01
+WIDEST_GAP = 0.5
+"""Grains."""
+MOST_DISCOLORED = 0.04
+PAIRED_LENIENCE = 2.5
+"""The limits are this much wider for a pose that a person has pointed out."""
+PAIRED_REACH = 0.08
+"""Of the diameter: how far off picked points may leave a pose."""
+
+OTHER_SHAPE = "its shape does not fit the model's"
+OTHER_COLORS = "its shape fits the model's, but its colours do not"
+TOO_LITTLE = "it shows too little that the other scans show"
+AMBIGUOUS = "it fits the model in more than one way"
+
+Others = Sequence[tuple[Witness, np.ndarray]]
+"""Witnesses that a pose must not contradict either, each with other_from_fixed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    fixed_from_moving: np.ndarray
+    comparison: Comparison
+    doubt: str | None
+    """Why the pose must not be used."""
+
+
+def match(fixed: Witness, moving: Witness, starts: np.ndarray | None = None, others: Others = ()) -> Match:
+    """The pose that nothing speaks against, if any other such pose would give the same model."""
+    poses = candidates(fixed, moving, any_way_up(fixed, moving) if starts is None else starts)
+    matches = [_judged(fixed, moving, pose, others) for pose in poses]
+    if not (sound := [each for each in matches if not each.doubt]):
+        return min(matches, key=lambda each: (TOO_LITTLE, OTHER_COLORS, OTHER_SHAPE).index(each.doubt))
+    least = min(each.comparison.conflict for each in sound)
+    level = [each for each in sound if each.comparison.conflict <= _as_good_as(least)]
+    best = max(level, key=lambda each: each.comparison.overlap - 10 * each.comparison.conflict)
+    if all(_equivalent(fixed, moving, best, rival) for rival in level if rival is not best):
+        return best
+    return replace(best, doubt=AMBIGUOUS)
+
+
+def match_from(fixed: Witness, moving: Witness, start: np.ndarray, others: Others = ()) -> Match:
+    """From the pose that point pairs give. It needs no overlap, but must still not be contradicted."""
+    pose = refined(fixed, moving, start, PAIRED_REACH * fixed.shape.diameter)
+    return _judged(fixed, moving, pose, others, PAIRED_LENIENCE, least_overlap=0)
+
+
+def _judged(
+    fixed: Witness,
+    moving: Witness,
+    pose: np.ndarray,
+    others: Others,
+    lenience: float = 1,
+    least_overlap: float = LEAST_OVERLAP,
+) -> Match:
+    comparison = compare(fixed, moving, pose)
+    for other, other_from_fixed in others:
+        more = compare(other, moving, other_from_fixed @ pose)
+        discolored = max(comparison.discolored, more.discolored * min(more.overlap / LEAST_OVERLAP, 1))
+        comparison = replace(comparison, ruled_out=max(comparison.ruled_out, more.ruled_out), discolored=discolored)
+    grain, doubt = max(fixed.grain, moving.grain), None
+    if comparison.ruled_out > lenience * MOST_RULED_OUT:
+        doubt = OTHER_SHAPE
+    elif comparison.overlap < least_overlap:
+        doubt = TOO_LITTLE
+    elif comparison.overlap >= LEAST_OVERLAP and comparison.gap > lenience * WIDEST_GAP * grain:
+        doubt = OTHER_SHAPE
+    elif comparison.overlap >= LEAST_OVERLAP and comparison.discolored > lenience * MOST_DISCOLORED:
+        doubt = OTHER_COLORS
+    return Match(pose, comparison, doubt)
+
+
+def _as_good_as(conflict: float) -> float:
+    """The most conflict that noise could make of this much."""
+    return 1.5 * conflict + 0.002
+
+
+def _equivalent(fixed: Witness, moving: Witness, best: Match, rival: Match) -> bool:
+    """Two poses give the same model if the step from one to the other lays either witness on itself."""
+    one, other = best.fixed_from_moving, rival.fixed_from_moving
+    steps = (moving, inverse(one) @ other), (fixed, other @ inverse(one))
+    limit = _as_good_as(rival.comparison.conflict)
+    return any(compare(witness, witness, step).conflict <= limit for witness, step in steps)

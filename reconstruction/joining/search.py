@@ -1,0 +1,78 @@
+"""The poses in which one witness might lie on another."""
+
+import numpy as np
+
+from geometry.cloud import Cloud
+from geometry.icp import icp, shades
+from geometry.pose_search import STEPS, part, settled, some, vote
+from geometry.transforms import inverse, rigid, turn_about_z
+from reconstruction.joining.comparison import FEWEST_SHARED, MARGIN, overlapping
+from reconstruction.joining.witness import Witness
+
+TURNS_TRIED = 2000
+CANDIDATES = 12
+NARROWING = ((48, np.radians(7)), (32, np.radians(3)))
+"""In each round, how many poses stay, and how far their variants are turned."""
+VARIANTS = 16
+UNSEEN_WORTH = 0.8
+"""Of a point that lands on a made-up surface, beside 1 on a seen one of its own colour."""
+
+
+def any_way_up(fixed: Witness, moving: Witness) -> np.ndarray:
+    """Starts fixed_from_moving (k, 4, 4). Votes find a telling shape; a round one needs every turn tried for colour."""
+    from scipy.spatial.transform import Rotation
+
+    thin = moving.measured.thinned(fixed.shape.diameter / STEPS)
+    voted = vote(fixed.shape, thin, some(thin, 80))
+    turns = rigid(Rotation.random(TURNS_TRIED, np.random.default_rng(0)).as_rotvec(), fixed.shape.centre)
+    return np.concatenate([inverse(voted), turns @ rigid(translation=-moving.shape.centre)])
+
+
+def about_the_axis() -> np.ndarray:
+    """Starts for two sensors that watched one revolution."""
+    return turn_about_z(np.radians(np.arange(0, 360, 3)))
+
+
+def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.ndarray]:
+    """The distinct poses fixed_from_moving that the starts lead to, the likeliest first."""
+    shape, rng = fixed.shape, np.random.default_rng(0)
+    few, more = some(moving.measured, 80), some(moving.measured, 500)
+
+    def settle(poses: np.ndarray) -> np.ndarray:
+        return inverse(settled(shape, few, inverse(poses)))
+
+    def best(poses: np.ndarray, most: int, apart: float) -> np.ndarray:
+        poses = poses[np.argsort(-_promise(fixed, more, poses), kind="stable")]
+        return poses[moving.shape.distinct(poses, most, least=apart)]
+
+    poses = settle(starts)
+    for most, spread in NARROWING:
+        poses = best(poses, most, apart=0.06)
+        turns = rigid(rng.normal(0, spread, (VARIANTS, len(poses), 3)), shape.centre) @ rigid(translation=-shape.centre)
+        poses = np.concatenate([poses, settle((turns @ poses).reshape(-1, 4, 4))])
+    reaches = shape.diameter * np.geomspace(0.04, 0.02, 10)
+    poses = icp(more, shape.target, best(poses, 2 * CANDIDATES, apart=0.06), reaches, by_color=fixed.has_color)
+    return [refined(fixed, moving, pose) for pose in best(poses, CANDIDATES, apart=0.08)]
+
+
+def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0) -> np.ndarray:
+    """The pose by what both saw, from a start that may be `reach` off. Colour settles only what shape leaves free."""
+    margin = MARGIN * max(fixed.grain, moving.grain)
+    rounds = [(each, fixed.has_color, 1e-3) for each in (*[reach, reach / 2] * (reach > 0), 2 * margin, margin)]
+    for within, by_color, hold in [*rounds, (margin, False, 2e-2)]:
+        shared = overlapping(fixed, moving, pose, within)[0]
+        if len(shared) >= FEWEST_SHARED:
+            both_saw = some(part(moving.measured, shared), 3000)
+            pose = icp(both_saw, fixed.shape.target, pose, [within] * 4, by_color=by_color, hold=hold)
+    return pose
+
+
+def _promise(fixed: Witness, cloud: Cloud, poses: np.ndarray) -> np.ndarray:
+    """A quick score of poses (k, 4, 4): how much of the cloud lands on the surface, and on its own colour."""
+    gaps, nearest = fixed.shape.target.gaps(cloud, poses)
+    near = np.clip(1.5 - gaps / (0.015 * fixed.shape.diameter), 0, 1)
+    alike = np.ones(near.shape, np.float32)
+    if fixed.has_color and cloud.colors.any():
+        differences = fixed.shape.target.rows[:, 6:9][nearest] - shades(cloud.colors)
+        alike -= 1.5 * np.minimum(np.einsum("kns,kns->kn", differences, differences) / 25, 1)
+    return (near * np.where(fixed.trusted[nearest], alike, UNSEEN_WORTH * np.quantile(alike.mean(1), 0.99))).mean(1)

@@ -1,0 +1,38 @@
+"""A scan as it is handed in for merging."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from geometry.frame import Frame, View
+from geometry.table import Table
+from reconstruction.cutout import Cutout
+from reconstruction.recipe import Recipe
+from reconstruction.separation import segment_scan
+from reconstruction.setup import Setup
+from reconstruction.stages import Stages
+
+
+class Start(NamedTuple):
+    """Roughly where a scan lies, as point pairs give it."""
+
+    onto: int
+    """Another scan's id."""
+    pose: np.ndarray
+    """From the depth camera of this scan's first view to that of the other's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    views: int
+    segment: Callable[[Stages], tuple[Setup, Sequence[Cutout]]]
+    revolution: str | None = None
+    """Shared by the scans that several sensors took together."""
+    start: Start | None = None
+
+    @classmethod
+    def of(cls, views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None) -> Self:
+        return cls(len(views), partial(segment_scan, views, recipe, empty, table))

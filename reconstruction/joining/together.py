@@ -1,0 +1,79 @@
+"""Placing each scan in the first one's frame, and meshing all their views as one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from geometry.threads import in_parallel
+from geometry.transforms import inverse, unit
+from reconstruction.cutout import PosedView
+from reconstruction.fit import fit_of
+from reconstruction.joining.matching import Match, match, match_from
+from reconstruction.joining.search import about_the_axis
+from reconstruction.joining.solved import Solved
+from reconstruction.joining.source import Source
+from reconstruction.joining.witness import Witness
+from reconstruction.meshing.solid import make_solid
+from reconstruction.recipe import Recipe
+from reconstruction.stages import Stages
+
+FROM_BELOW = np.sin(np.radians(15))
+"""A view sees the base if it looks up at it this steeply."""
+
+
+def place(
+    sources: Mapping[int, Source], scans: Mapping[int, Solved], stages: Stages
+) -> tuple[dict[int, np.ndarray], dict[int, Match]]:
+    """first_from_scan for the scans that fit, and the match of each but the first. One may fit by way of another."""
+    placed, matches, tried = {next(iter(scans)): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
+    if len(scans) == 1:
+        return placed, matches
+    stages.start("join", "Joining the scans")
+    witnesses = {id: Witness.of_scan(scan.colored_mesh(), scan.solid.seen, scan.views) for id, scan in scans.items()}
+
+    def paired(id: int, onto: int) -> bool:
+        return bool((start := sources[id].start) and start.onto == onto)
+
+    def siblings(id: int, onto: int) -> bool:
+        return sources[id].revolution is not None and sources[id].revolution == sources[onto].revolution
+
+    while untried := [pair for pair in product(scans, placed) if pair[0] not in placed and pair not in tried]:
+        id, onto = max(untried, key=lambda pair: (paired(*pair), siblings(*pair), -pair[0], -pair[1]))
+        tried.add((id, onto))
+        stages.step(len(placed), len(scans))
+        others = [(witnesses[other], inverse(placed[other]) @ placed[onto]) for other in placed if other != onto]
+        if paired(id, onto) and (start := sources[id].start):
+            pose = scans[onto].object_from_camera[0] @ start.pose @ inverse(scans[id].object_from_camera[0])
+            matches[id] = match_from(witnesses[onto], witnesses[id], pose, others)
+        else:
+            starts = about_the_axis() if siblings(id, onto) else None
+            matches[id] = match(witnesses[onto], witnesses[id], starts, others)
+        if not matches[id].doubt:
+            placed[id] = placed[onto] @ matches[id].fixed_from_moving
+    return {id: placed[id] for id in scans if id in placed}, matches
+
+
+def meshed_together(
+    scans: Mapping[int, Solved], first_from_scan: Mapping[int, np.ndarray], recipe: Recipe, stages: Stages
+) -> Solved:
+    first = scans[next(iter(first_from_scan))]
+    if len(first_from_scan) == 1:
+        return first
+    views: list[PosedView] = []
+    poses: list[np.ndarray] = []
+    left_out = {}
+    for id, pose in first_from_scan.items():
+        views += [PosedView(view.cutout, pose @ view.object_from_camera) for view in scans[id].views]
+        left_out |= {len(poses) + view: reason for view, reason in scans[id].left_out.items()}
+        poses += list(pose @ scans[id].object_from_camera)
+    stages.start("mesh", "Meshing the scans together")
+    eyes = np.array([view.object_from_camera[:3, 3] for view in views]) - first.solid.mesh.bounds.mean(0) * (1, 1, 0)
+    solid = make_solid(views, recipe, on_table=np.count_nonzero(unit(eyes)[:, 2] < -FROM_BELOW) < 2)
+    stages.start("check", "Checking the model")
+    fits = list(in_parallel(lambda view: fit_of(solid.mesh, view), views))
+    angles = np.concatenate([scans[id].angles for id in first_from_scan])
+    return replace(
+        first, solid=solid, views=views, fits=fits, object_from_camera=np.array(poses), angles=angles, left_out=left_out
+    )

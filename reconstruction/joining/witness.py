@@ -1,0 +1,115 @@
+"""What one scan, or one finished model, knows of an object: the surface that it saw, and the space that is empty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.cloud import Cloud
+from geometry.mesh import Mesh
+from geometry.pose_search import Shape, part
+from geometry.rendering import render
+from geometry.subdivision import surface_cloud
+from geometry.transforms import inverse, looking_at, transform_points, unit
+from reconstruction.cutout import PosedView
+from reconstruction.fit import NOTHING
+
+MOST_SIGHTS = 16
+FEWEST_AGREEING = 2
+"""Sights that must see through a point. One alone may have a bad reading."""
+DRAWN_SIZE = 160
+
+
+class Sight(NamedTuple):
+    camera: Camera
+    camera_from_mesh: np.ndarray
+    clear: np.ndarray
+    """How deep space is empty at each pixel; 0 where that is not known. Its border stands for all that is outside."""
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    surface: Cloud
+    """All of the closed surface. Black where it has no colour."""
+    seen: np.ndarray
+    """Whether each of its points was measured, and not made up."""
+    sights: list[Sight]
+    grain: float
+    """The size of the smallest difference in shape that it can vouch for."""
+    on_table: bool
+    """Whether nothing can be below z = 0."""
+
+    @classmethod
+    def of_scan(cls, mesh: Mesh, seen: np.ndarray, views: Sequence[PosedView]) -> Self:
+        sights = []
+        for view in views[:: -(-len(views) // MOST_SIGHTS)]:
+            cutout = view.cutout
+            readings = np.where(cutout.mask, cutout.surface.depth, cutout.frame.depth)
+            clear = _cleared(readings, outside=0 if cutout.clipped else NOTHING)
+            sights.append(Sight(cutout.camera, inverse(view.object_from_camera), clear))
+        cutout = views[0].cutout
+        pixel = float(np.median(cutout.surface.depth[cutout.mask])) / cutout.camera.fx
+        assert mesh.colors is not None
+        surface = Cloud(mesh.vertices, np.maximum(mesh.colors, 1), mesh.vertex_normals)
+        return cls(surface, seen, sights, max(cutout.noise, pixel / 2), on_table=True)
+
+    @classmethod
+    def of_model(cls, mesh: Mesh, unseen_faces: np.ndarray, grain: float) -> Self:
+        """A model without its views is looked at from all round."""
+        from scipy.spatial import KDTree
+
+        middle, size = mesh.bounds.mean(0), float(np.linalg.norm(mesh.size))
+        focal, centre = 3.8 * DRAWN_SIZE, (DRAWN_SIZE - 1) / 2
+        camera, sights = Camera(DRAWN_SIZE, DRAWN_SIZE, focal, focal, centre, centre), []
+        for way in filter(any, product((-1, 0, 1), repeat=3)):
+            camera_from_mesh = inverse(looking_at(middle + 4 * size * unit(np.array(way)), middle, up=(0.1, 0.3, 1)))
+            drawn = render(mesh, camera, camera_from_mesh)
+            depth = np.where(drawn.mask, drawn.depth * ~unseen_faces[drawn.face], NOTHING)
+            sights.append(Sight(camera, camera_from_mesh, _cleared(depth, outside=NOTHING)))
+        surface = surface_cloud(mesh, size / 130)
+        if mesh.colors is None or not np.ptp(mesh.colors):  # one exact grey is an exporter's default
+            surface.colors[:] = 0
+        seen = np.ones(len(surface.points), bool)
+        if unseen_faces.any():
+            seen = ~unseen_faces[KDTree(mesh.vertices[mesh.faces].mean(1)).query(surface.points)[1]]
+        return cls(surface, seen, sights, grain, on_table=False)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """Of the whole surface, since even the parts that were made up are near enough to guide a search."""
+        return Shape.of(self.surface)
+
+    @cached_property
+    def trusted(self) -> np.ndarray:
+        """Whether each point of the shape's target lies well within what was seen."""
+        from scipy.spatial import KDTree
+
+        return self.seen[KDTree(self.surface.points).query(self.shape.target.cloud.points, 8)[1]].all(1)
+
+    @cached_property
+    def measured(self) -> Cloud:
+        """The trusted points."""
+        return part(self.shape.target.cloud, self.trusted)
+
+    @cached_property
+    def has_color(self) -> bool:
+        return bool(self.surface.colors.any())
+
+    def rules_out(self, points: np.ndarray, margin: float) -> np.ndarray:
+        """Which points (n, 3) lie more than `margin` inside space that is known to be empty."""
+        agreeing = np.zeros(len(points), int)
+        for camera, camera_from_mesh, clear in self.sights:
+            placed = transform_points(camera_from_mesh, points)
+            u, v = np.nan_to_num(camera.project(placed) + 1.5).clip(0, (camera.width + 1, camera.height + 1)).T
+            agreeing += placed[:, 2] < clear[v.astype(int), u.astype(int)] - margin
+        return (agreeing >= FEWEST_AGREEING) | (self.on_table & (points[:, 2] < -margin))
+
+
+def _cleared(depth: np.ndarray, outside: float | np.floating) -> np.ndarray:
+    """Next to an edge a reading may belong to either side, so only the nearest of a neighbourhood counts."""
+    return np.pad(cv2.erode(depth, np.ones((3, 3), np.uint8)), 1, constant_values=outside)
