@@ -56,7 +56,7 @@ class ImageView(QWidget):
         self.placeholder = placeholder
         """Shown while there is no picture."""
         self.left_pans = True
-        self.painters: list[Callable[[QPainter], object]] = []
+        self.drawings: list[Callable[[QPainter], object]] = []
         """Each draws over the picture, in its pixels. Use `pen`, and call `update` after a change."""
         self.pixels: np.ndarray | None = None
         self._image = QImage()
@@ -136,7 +136,7 @@ class ImageView(QWidget):
                 painter.drawImage(QPointF(left - 0.5, top - 0.5), image)
             painter.setOpacity(1)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for paint in self.painters:
+            for paint in self.drawings:
                 painter.save()
                 paint(painter)
                 painter.restore()
