@@ -10,7 +10,7 @@ from geometry.icp import icp, shades
 from geometry.pose_search import STEPS, part, settled, some, vote
 from geometry.rendering import render_depth
 from geometry.transforms import inverse
-from labeling.poses.flat import lying_poses
+from labeling.poses.flat import lying_poses, slid_poses
 from labeling.poses.model import PoseModel
 from labeling.poses.observation import Ground, Observation, tolerance
 from labeling.poses.refine import refine
@@ -57,7 +57,11 @@ def poses_at(model: PoseModel, seen: Observation, point: np.ndarray) -> list[Can
     twins = _ranked(model, seen, _twins(model, seen, cloud, ground, drawn[:2]))
     finalists = _different(model, sorted(drawn + twins, key=lambda each: -each.fit.evidence))[:FINALISTS]
     poses = np.reshape([refine(model, seen, each.camera_from_model, reach=0.04) for each in finalists], (-1, 4, 4))
-    return _doubted(model, cloud, _different(model, _ranked(model, seen, poses)))
+    ranked = _ranked(model, seen, poses)
+    if ranked and len(model.flat_poses):
+        slid = [refine(model, seen, pose, reach=0.04) for pose in slid_poses(model, ranked[0].camera_from_model)]
+        ranked = _ranked(model, seen, np.concatenate([poses, slid]))
+    return _doubted(model, cloud, _different(model, ranked))
 
 
 def _best_fit(candidates: list[Candidate]) -> float:
@@ -136,6 +140,7 @@ def _doubted(model: PoseModel, cloud: Cloud, candidates: list[Candidate]) -> lis
     for number, candidate in enumerate(candidates):
         lead = explained[number] - explained
         beaten = (lead > TELLING).sum(1) > OUTVOTED * (lead < -TELLING).sum(1) + FEWEST_VOTES
+        beaten &= not len(model.flat_poses)  # the table's points would vote
         beaten[:number], beaten[number] = False, True
         rival = max((each.fit.evidence for each, lost in zip(candidates, beaten, strict=True) if not lost), default=0)
         kept = np.interp(rival / candidate.fit.evidence, (CLEAR_WIN, TIE, 1, 2), (1, 0.5, 0.5, 0))

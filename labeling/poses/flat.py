@@ -12,6 +12,7 @@ from labeling.poses.outline import FAINTEST, rim
 CELLS = 100
 """Across the model, in the picture of the table from above."""
 TURNS = 120
+SLIDES = (-0.2, -0.15, -0.1, -0.05, 0.05, 0.1, 0.15, 0.2)
 KEPT = 5
 """Poses for each side on which the model can lie."""
 
@@ -31,6 +32,12 @@ def lying_poses(model: PoseModel, seen: Observation, table: Plane, point: np.nda
             placed = turn_about_z(turns[peak]) @ rigid(translation=(-covering.real, -covering.imag, 0))
             poses.append(camera_from_table @ placed @ table_from_model)
     return np.reshape(poses, (-1, 4, 4))
+
+
+def slid_poses(model: PoseModel, camera_from_model: np.ndarray) -> np.ndarray:
+    """The pose moved along the model's length, which its outline fixes least when an end is hidden."""
+    lengthwise = np.linalg.eigh(np.cov(model.probes.points.T))[1][:, -1]
+    return camera_from_model @ rigid(translation=np.outer(SLIDES, model.diameter * lengthwise))
 
 
 def _edges_from_above(seen: Observation, camera_from_table: np.ndarray, cell: float) -> np.ndarray:

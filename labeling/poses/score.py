@@ -22,6 +22,7 @@ MATCH, IN_FRONT = 2.5, 5
 """In tolerances: a reading this near is on the model, and one this far before it is on something that hides it."""
 LIGHT = np.array([4.0, 1.2, 1.2])
 """In shades: how far exposure and white balance can change all of an object's colours."""
+ENOUGH_SEEN = 0.45
 FEWEST_PIXELS = 12
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -55,7 +56,7 @@ class Fit:
     @property
     def score(self) -> float:
         """The agreement, less if too little is seen, or too plain a part, to tell the pose by."""
-        return self.agreement * _ramp(self.seen, 0, 0.45) * (0.4 + 0.6 * _ramp(self.relief, 0.2, 0.75))
+        return self.agreement * _ramp(self.seen, 0, ENOUGH_SEEN) * (0.4 + 0.6 * _ramp(self.relief, 0.2, 0.75))
 
     @property
     def evidence(self) -> float:
@@ -97,6 +98,8 @@ def assess(model: PoseModel, seen: Observation, camera_from_model: np.ndarray) -
 
     lies_flat = ground and len(model.flat_poses) and ground.plane.heights(centre / centre[2], centre[2]) < FLAT
     painted = None if model.mesh.colors is None else drawing.blend(model.mesh, model.mesh.colors)
+    # The bare table matches a flat thing too, so covering more of it must not count.
+    confirmed = drawing.mask.sum() * _ramp(matching.sum() / expected, 0, ENOUGH_SEEN) if lies_flat else matching.sum()
     return Fit(
         depth=_depth_match(drawn, measured, gaps, matching, refuting=read & steady & ~matching & ~hidden),
         relief=1.0 if lies_flat else _relief_match(drawn, measured, matching & steady),
@@ -104,7 +107,7 @@ def assess(model: PoseModel, seen: Observation, camera_from_model: np.ndarray) -
         color=1.0 if painted is None else _color_match(painted, seen.shades[window], drawn, matching & steady),
         seen=float(matching.sum() / expected),
         unhidden=unhidden,
-        area=float(matching.sum() * centre[2] ** 2 / (camera.fx * camera.fy)),
+        area=float(confirmed * centre[2] ** 2 / (camera.fx * camera.fy)),
         residual=float(np.sqrt((gaps[matching] ** 2).mean()) * allowed),
     )
 
