@@ -34,7 +34,7 @@ class Masks(NamedTuple):
 
 class OrientedBox(NamedTuple):
     camera_from_box: np.ndarray
-    """The box has the object's axes, and its origin at its centre."""
+    """The box has the object's natural axes, and its origin at its centre."""
     size: np.ndarray
 
 
@@ -84,8 +84,14 @@ class Labeller:
         self.frame, self.frame_id = frame, frame_id
         self._last: tuple[object, dict[int, tuple[Masks, Masks, int]]] = None, {}
 
-    def labels(self, instances: Sequence[Instance], meshes: Mapping[int, Mesh], cameras: Cameras) -> list[Label]:
-        """One for each instance that has a pose or a mask here. `meshes` are by object id."""
+    def labels(
+        self,
+        instances: Sequence[Instance],
+        meshes: Mapping[int, Mesh],
+        cameras: Cameras,
+        natural: Mapping[int, np.ndarray] | None = None,
+    ) -> list[Label]:
+        """One for each instance that has a pose or a mask here. `natural` is natural_from_object, by object id."""
         poses = {each.id: pose for each in instances if (pose := each.pose(self.frame_id, cameras)) is not None}
         derived = self._derived([(each, meshes[each.object], poses[each.id]) for each in instances if each.id in poses])
         hands = {each.id: self._hand(each) for each in instances}
@@ -97,7 +103,8 @@ class Labeller:
                 continue
             whole_known = pose is not None or instance.correction(self.frame_id, "full").added
             share = color.visible.area / max(color.full.area + beyond, 1) if whole_known else None
-            box = None if pose is None else _box(meshes[instance.object], pose)
+            axes = (natural or {}).get(instance.object, np.eye(4))
+            box = None if pose is None else _box(meshes[instance.object], pose, axes)
             fit_mm = check.fit_mm if (check := instance.checks.get(self.frame_id)) else None
             labels.append(Label(instance, pose, color, depth, share, box, self._support(depth.visible, box), fit_mm))
         return labels
@@ -193,7 +200,7 @@ def _unhidden(drawings: list[_Drawing], measured: np.ndarray, depth_pixel: float
     """Models hide each other along their clean outlines. The readings only tell where something else hides them."""
     nearest = np.full(measured.shape, np.inf, np.float32)
     for silhouette, depth, _ in drawings:
-        np.minimum(window := nearest[silhouette.box.slices], depth, out=window, where=silhouette.pixels)
+        np.minimum(part := nearest[silhouette.box.slices], depth, out=part, where=silhouette.pixels)
     masks, reach = [], round(RAGGED * depth_pixel)
     for silhouette, depth, _ in drawings:
         box, visible = silhouette.box, NOTHING
@@ -237,6 +244,7 @@ def _clipped(mask: Mask, image: Box) -> Mask:
     )
 
 
-def _box(mesh: Mesh, camera_from_object: np.ndarray) -> OrientedBox:
-    low, high = mesh.bounds
-    return OrientedBox(camera_from_object @ rigid(translation=(low + high) / 2), high - low)
+def _box(mesh: Mesh, camera_from_object: np.ndarray, natural_from_object: np.ndarray) -> OrientedBox:
+    low, high = mesh.transformed(natural_from_object).bounds
+    natural_from_box = rigid(translation=(low + high) / 2)
+    return OrientedBox(camera_from_object @ inverse(natural_from_object) @ natural_from_box, high - low)

@@ -52,6 +52,10 @@ class Editor:
         """See `app.jobs.review.obstacles` first."""
         self._keep(self.history.then("Done" if done else "Reopen", self.annotations.changed(done=done)))
 
+    def restart(self, state: Annotations) -> None:
+        """After a change outside the file, with which no earlier state would agree."""
+        self.history = History(self._file.save(state))
+
     def amend(self, change: Callable[[Annotations], Annotations]) -> None:
         self._keep(self.history.rewritten(change))
 

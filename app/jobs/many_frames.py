@@ -10,6 +10,7 @@ from geometry.transforms import transform_points
 from labeling.edits import outlined, placed
 from labeling.instances import Annotations, Cameras, Check, Instance
 from labeling.masks.mask import Mask
+from labeling.masks.tools import MaskTools
 from labeling.poses.sweep import locate_cameras
 
 CARRIED = "This mask was carried from another frame: look it over."
@@ -68,7 +69,7 @@ def carried_masks(
         if not len(shared):
             continue
         u, v = shared[np.linalg.norm(shared - np.median(shared, axis=0), axis=1).argmin()].tolist()
-        points = _points(bench, sheet, mask := sheet.tools.click((u, v)))[0]
+        points = _points(bench, sheet, mask := MaskTools(sheet.frame).click((u, v)))[0]
         if len(points) and np.quantile(np.linalg.norm(points - centre, axis=1), 0.95) < reach:
             masks[id], known = mask, np.vstack([known, points[:: 1 + len(points) // POINTS_A_FRAME]])
     return masks

@@ -1,5 +1,6 @@
 """Which labels to doubt, and what stands between a scene and done."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from app.jobs.annotate import Editor
@@ -46,8 +47,9 @@ class Queue:
     damaged: dict[int, str]
     """What is wrong with each scene that cannot be read."""
 
-    def waiting(self, scene: int) -> int:
-        return sum(entry.scene == scene and entry.reason is not None for entry in self.entries)
+    def waiting(self) -> Counter[int]:
+        """How many instances of each scene need review."""
+        return Counter(entry.scene for entry in self.entries if entry.reason)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def obstacles(bench: Workbench, annotations: Annotations, progress: Progress = s
     entries = [entry(bench.scene.id, annotations, each, bench.is_stale(each, annotations)) for each in instances]
     found = [Obstacle(each.reason, each.frame, each.instance.id) for each in entries if each.reason]
     bare = [id for id in frames if instances and not any(each.is_labelled(id) for each in instances)]
-    found += [Obstacle(f"Frame {id} has no label: label it, or leave it out.", id) for id in bare]
+    found += [Obstacle("The frame has no label: label it, or leave it out.", id) for id in bare]
     if found:
         return found
     for instance in instances:
@@ -109,7 +111,7 @@ def obstacles(bench: Workbench, annotations: Annotations, progress: Progress = s
         for thing in (
             unlabelled_things(sheet.seen, bench.posed(id, instances), masks) if sheet.frame.depth.any() else []
         ):
-            words = f"Something {1000 * thing.height:.0f} mm high has no label in frame {id}."
+            words = f"Something {1000 * thing.height:.0f} mm high has no label."
             found.append(Obstacle(words, id, box=thing.box, binding=False))
     return found
 

@@ -1,7 +1,7 @@
 """A scene laid out for labelling: its frames and its objects' models, each prepared once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -14,12 +14,13 @@ from geometry.frame import Frame
 from geometry.mesh import Mesh
 from labeling.derived import Label, Labeller
 from labeling.instances import Annotations, Basis, Instance
-from labeling.masks.tools import MaskTools
 from labeling.poses.model import PoseModel
 from labeling.poses.observation import Observation
 from labeling.poses.scene import SceneFrame, unbiased
 
 FRAMES_KEPT, MODELS_KEPT = 32, 32
+SYMMETRY_STEPS = 72
+"""Turns about an axis of symmetry: finer than any two poses that count as different."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +33,6 @@ class Sheet:
     @cached_property
     def seen(self) -> Observation:
         return Observation(self.frame)
-
-    @cached_property
-    def tools(self) -> MaskTools:
-        return MaskTools(self.frame)
 
     @cached_property
     def labeller(self) -> Labeller:
@@ -72,18 +69,27 @@ class Workbench:
         return _mesh(version, version.record().as_json())
 
     def model(self, object_id: int) -> PoseModel:
-        return _prepared(self.mesh(object_id))
+        symmetries = object_of(self.scene, object_id).symmetries()
+        model = _prepared(self.mesh(object_id))
+        return replace(model, symmetries=symmetries.transforms(SYMMETRY_STEPS)) if symmetries else model
 
     def basis(self, object_id: int, depth_bias: Mapping[str, float]) -> Basis:
         return Basis(model=self._version(object_id).id, cameras=self._digest, depth_bias=dict(depth_bias))
 
     def labels(self, sheet: Sheet, instances: list[Instance]) -> list[Label]:
         meshes = {id: self.mesh(id) for id in {instance.object for instance in instances if instance.runs}}
-        return sheet.labeller.labels(instances, meshes, self.cameras)
+        natural = {id: object_of(self.scene, id).natural_from_object() for id in meshes}
+        return sheet.labeller.labels(instances, meshes, self.cameras, natural)
 
     def posed(self, frame: int, instances: Iterable[Instance]) -> list[tuple[Mesh, np.ndarray]]:
         poses = [(instance.object, instance.pose(frame, self.cameras)) for instance in instances]
         return [(self.model(id).mesh, pose) for id, pose in poses if pose is not None]
+
+    def instance_at(self, frame: int, instances: Iterable[Instance], object_id: int, pose: np.ndarray) -> int | None:
+        """The id of the instance of this object that has this pose already."""
+        model = self.model(object_id)
+        poses = {each.id: each.pose(frame, self.cameras) for each in instances if each.object == object_id}
+        return next((id for id, own in poses.items() if own is not None and model.equivalent(own, pose)), None)
 
     def is_stale(self, instance: Instance, annotations: Annotations) -> bool:
         return bool(instance.runs) and instance.basis != self.basis(instance.object, annotations.depth_bias)

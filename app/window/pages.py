@@ -15,4 +15,5 @@ class PageEntry:
 
 PAGES = [
     PageEntry("Start", "home", "Make or open a project", "app.window.start:StartPage", needs_project=False),
+    PageEntry("Label", "label", "Give the objects in a scene masks and poses", "app.window.annotate.page:AnnotatePage"),
 ]

@@ -129,7 +129,8 @@ class GroundTruth:
 
     def of(self, stored: SceneFrame, *, infrared: bool = False) -> FrameTruth:
         frame = labelled_frame(stored, self.annotations, infrared=infrared)
-        return FrameTruth(frame, Labeller(frame, stored.id).labels(self.instances, self.meshes, self.cameras))
+        natural = {id: object_of(self.scene, id).natural_from_object() for id in self.meshes}
+        return FrameTruth(frame, Labeller(frame, stored.id).labels(self.instances, self.meshes, self.cameras, natural))
 
     @cached_property
     def meshes(self) -> dict[int, Mesh]:

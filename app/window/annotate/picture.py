@@ -1,0 +1,88 @@
+"""Everything that the page shows of one frame. It is worked out off the UI thread."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from app.jobs.workbench import Sheet, Workbench
+from geometry.camera import Box
+from labeling.derived import Label
+from labeling.instances import Annotations, Layer
+from labeling.masks.filters import Filters
+from labeling.masks.mask import NOTHING, Mask
+from labeling.masks.tools import MaskTools
+from labeling.visibility import visibility
+
+INKS = ("#ff5c8a", "#2ee6a6", "#ffd23f", "#b388ff", "#4cc9f0", "#ff8c42", "#b5e61d", "#ff6bf0", "#7c9cff", "#e0a370")
+
+
+@dataclass(frozen=True)
+class Look:
+    """The annotator's choices of what to see and work on."""
+
+    layer: Layer = "visible"
+    filters: Filters = field(default_factory=Filters)
+    use_depth: bool = True
+    against_bop: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    sheet: Sheet
+    color: np.ndarray
+    """Filtered, as the mask tools see it."""
+    labels: dict[int, Label]
+    """By instance."""
+    masks: dict[int, Mask]
+    """Of the layer that is worked on."""
+    unlike_bop: Mask
+    """Where BOP's rule, which trusts the readings alone, gives other visible masks than the labels."""
+
+    def label_at(self, pixel: tuple[int, int]) -> Label | None:
+        u, v = pixel
+        spot = Box(u, v, u + 1, v + 1)
+        return next((label for label in reversed(self.labels.values()) if label.color.visible.within(spot).any()), None)
+
+
+def ink(instance_id: int) -> str:
+    return INKS[(instance_id - 1) % len(INKS)]
+
+
+def picture_of(bench: Workbench, annotations: Annotations, frame: int, look: Look) -> Picture:
+    sheet = bench.sheet(frame, annotations.depth_bias)
+    labels = {label.id: label for label in bench.labels(sheet, annotations.instances)}
+    color = sheet.frame.color if look.filters == Filters() else mask_tools(sheet, look).preview
+    masks = {id: getattr(label.color, look.layer) for id, label in labels.items()}
+    unlike = NOTHING
+    for label in labels.values() if look.against_bop else ():
+        unlike |= _unlike_bop(bench, sheet, label)
+    return Picture(sheet, color, labels, masks, unlike)
+
+
+def mask_tools(sheet: Sheet, look: Look) -> MaskTools:
+    return _mask_tools(sheet, look.use_depth, look.filters)
+
+
+def innermost(mask: Mask) -> tuple[int, int]:
+    u, v = cv2.minMaxLoc(cv2.distanceTransform(np.pad(mask.pixels, 1).view(np.uint8), cv2.DIST_L2, 3))[3]
+    return mask.box.left + u - 1, mask.box.top + v - 1
+
+
+@lru_cache(maxsize=2)
+def _mask_tools(sheet: Sheet, use_depth: bool, filters: Filters) -> MaskTools:
+    tools = MaskTools(sheet.frame, use_depth=use_depth)
+    tools.set_filters(filters)
+    return tools
+
+
+def _unlike_bop(bench: Workbench, sheet: Sheet, label: Label) -> Mask:
+    if label.camera_from_object is None:
+        return NOTHING
+    calibration = sheet.frame.calibration
+    pose = calibration.color_from_depth @ label.camera_from_object
+    theirs = Mask.of(
+        visibility(bench.mesh(label.object), calibration.color, pose, sheet.labeller.depth_in_color).visible
+    )
+    return (theirs - label.color.visible) | (label.color.visible - theirs)

@@ -1,0 +1,134 @@
+"""The 3D views: the frame's cloud with the posed models, and the chosen model alone for picking pairs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QTimer
+
+from app.jobs.workbench import Sheet
+from app.window.annotate.picture import Picture, ink
+from app.window.annotate.pose_tools import Adjust
+from app.window.annotate.session import Session
+from app.window.widgets.shapes import Surface
+from app.window.widgets.view3d import View3D
+from geometry.color_mapping import color_on_depth
+from geometry.transforms import inverse, looking_at, transform_points
+from labeling.derived import Label, OrientedBox
+
+if TYPE_CHECKING:
+    from app.window.annotate.gizmo import Gizmo
+
+MOST_POINTS = 60_000
+LAG_MILLISECONDS = 120
+"""The picture answers a gesture first: without a graphics card, drawing in 3D holds up the window."""
+CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+EDGES = CORNERS[[(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]]
+
+
+class SceneView(View3D):
+    """In the coordinates of the frame's depth camera, and at first seen from there."""
+
+    def __init__(self, session: Session, adjust: Adjust) -> None:
+        super().__init__(session.state.tasks)
+        self._session, self._adjust = session, adjust
+        self._sheet: Sheet | None = None
+        self.gizmo: Gizmo | None = None
+        self._handles = False
+        self._lag = QTimer(self, singleShot=True, interval=LAG_MILLISECONDS)
+        self._lag.timeout.connect(self.follow)
+        for signal in (session.shown, session.selection_changed):
+            signal.connect(lambda: self._lag.isActive() or self._lag.start())
+        self.started.connect(self._add_gizmo)
+
+    def show_handles(self, shown: bool) -> None:
+        self._handles = shown
+        self._lag.start()
+
+    def follow(self) -> None:
+        if not (picture := self._session.picture):
+            return
+        if picture.sheet is not self._sheet:
+            self._sheet = picture.sheet
+            self._show_readings(picture)
+            self.aim(list(picture.labels.values()))
+        self.remove(*(set(self.shapes) - {"cloud", "box", *map(str, picture.labels)}))
+        for label in picture.labels.values():
+            self._show_label(picture, label)
+        selected = picture.labels.get(self._session.selected_id or 0)
+        self._show_box(selected.box if selected else None, ink(selected.id if selected else 1))
+
+    def aim(self, labels: list[Label]) -> None:
+        """At these labels, or else at the middle of the frame."""
+        frame = self._session.sheet.frame
+        points = np.vstack([np.empty((0, 3)), *(_points(self._session.sheet, label) for label in labels)])
+        if len(points):
+            low, high = np.quantile(points, (0.02, 0.98), axis=0)
+            centre, radius = (low + high) / 2, max(float(np.linalg.norm(high - low)) * 0.6, 0.08)
+        else:
+            height, width = frame.depth.shape
+            middle = frame.depth[height // 3 : -height // 3, width // 3 : -width // 3]
+            centre = np.array([0, 0, np.median(middle[middle > 0]) if middle.any() else 1])
+            radius = 0.3 * centre[2]
+        distance = float(np.linalg.norm(centre))
+        self.look_from(looking_at((0, 0, 0), centre, (0, -1, 0)), 2 * np.arctan(radius / distance), distance)
+
+    def _show_readings(self, picture: Picture) -> None:
+        frame = picture.sheet.frame
+        colors, seen = color_on_depth(frame)
+        step = np.count_nonzero(seen) / MOST_POINTS
+        if step > 1:  # the nearest are kept, which is where the objects are
+            stride = int(np.ceil(np.sqrt(step / 3)))
+            seen = seen & (np.indices(seen.shape) % stride == 0).all(0)
+            seen &= frame.depth <= np.sort(frame.depth[seen])[: 3 * MOST_POINTS // 2][-1]
+        self.show_cloud("cloud", frame.points()[seen], colors[seen], 3)
+
+    def _show_label(self, picture: Picture, label: Label) -> None:
+        name, shown = str(label.id), self.shapes.get(str(label.id))
+        if label.camera_from_object is None:
+            self.show_cloud(name, _points(picture.sheet, label), ink(label.id), 4)
+            self.place(name, np.eye(4))
+            return
+        mesh = self._session.bench.mesh(label.object)
+        if not (isinstance(shown, Surface) and shown.mesh is mesh):
+            self.show_mesh(name, mesh, ink(label.id))
+        self.place(name, label.camera_from_object)
+
+    def _show_box(self, box: OrientedBox | None, color: str) -> None:
+        if box:
+            self.show_lines("box", transform_points(box.camera_from_box, EDGES * box.size), color)
+        else:
+            self.remove("box")
+        if self.gizmo:
+            self.gizmo.hold(box.camera_from_box if box and self._handles else None)
+
+    def _add_gizmo(self) -> None:
+        from app.window.annotate.gizmo import Gizmo
+
+        assert self.stage
+        self.gizmo = Gizmo(
+            self.stage,
+            lambda box: self._adjust.preview(self._pose(box)),
+            lambda box: self._adjust.set_pose(self._pose(box)),
+        )
+        self._lag.start()
+
+    def _pose(self, camera_from_box: np.ndarray) -> np.ndarray:
+        """The handles sit on the box, not on the object's origin."""
+        assert self._session.picture
+        label = self._session.picture.labels[self._session.require_selected().id]
+        assert label.box and label.camera_from_object is not None
+        return camera_from_box @ inverse(label.box.camera_from_box) @ label.camera_from_object
+
+
+class ModelView(View3D):
+    def show_model(self, session: Session) -> None:
+        self.remove("model")  # an object without a model must not show the last one's
+        self.show_mesh("model", mesh := session.bench.mesh(session.chosen_object()))
+        self.look_at(mesh.bounds.mean(0), float(np.linalg.norm(mesh.size)) * 0.42)
+
+
+def _points(sheet: Sheet, label: Label) -> np.ndarray:
+    mask, frame = label.depth.visible, sheet.frame
+    depth = frame.depth[mask.box.slices]
+    read = mask.pixels & (depth > 0)
+    return frame.calibration.depth.rays[mask.box.slices][read] * depth[read, None]

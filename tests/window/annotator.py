@@ -1,0 +1,58 @@
+"""An annotator's hands on the page: real mouse and key events, aimed by the picture's pixels."""
+
+import time
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+
+
+class Annotator:
+    def __init__(self, window, path, scene):
+        self.window, self.state = window, window.state
+        self.state.open_project(path)
+        self.state.select_scene(scene)
+        self.page = window.go_to("Label")
+        self.session = self.page.session
+        window.activateWindow()
+        self.wait()
+
+    def wait(self, until=None, seconds=120):
+        """By default, until no work is left."""
+        deadline = time.monotonic() + seconds
+        QApplication.processEvents()
+        while not (until() if until else not self.state.tasks.running):
+            assert time.monotonic() < deadline, "the page never got there"
+            time.sleep(0.002)
+            QApplication.processEvents()
+
+    def keys(self, *keys):
+        for key in keys:
+            combination = QKeySequence(key)[0]
+            QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
+            self.wait()
+
+    def place(self, pixel):
+        return self.page.image.widget_from_pixel().map(QPointF(*map(float, pixel))).toPoint()
+
+    def drag(self, *pixels, button=LEFT, wait=True):
+        view = self.page.image
+        QTest.mousePress(view, button, pos=self.place(pixels[0]))
+        for pixel in pixels[1:]:
+            QTest.mouseMove(view, self.place(pixel))
+        QTest.mouseRelease(view, button, pos=self.place(pixels[-1]))
+        if wait:
+            self.wait()
+
+    def click(self, pixel, button=LEFT):
+        self.drag(pixel, button=button)
+
+    def drawn(self, view):
+        """The canvas of a 3D view, once it shows what it should."""
+        self.wait()
+        self.page.space.follow()
+        view.stage.canvas.force_draw()
+        return view.stage.canvas
