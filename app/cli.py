@@ -4,7 +4,24 @@ import sys
 
 import typer
 
-from app.commands import calibrate, demo, doctor, flash, importing, mask, pose, rebuild, reconstruct, scan, table
+from app.commands import (
+    calibrate,
+    check,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    flash,
+    importing,
+    mask,
+    pose,
+    rebuild,
+    reconstruct,
+    scan,
+    split,
+    stats,
+    table,
+)
 from app.console import tell
 from geometry.errors import TurnscanError
 
@@ -20,6 +37,12 @@ cli.command()(rebuild.rebuild)
 cli.command()(reconstruct.reconstruct)
 cli.command()(mask.mask)
 cli.command()(pose.pose)
+cli.command()(check.check)
+cli.command()(split.split)
+cli.command()(split.withhold)
+cli.command()(stats.stats)
+cli.command()(export.export)
+cli.command()(evaluate.evaluate)
 
 
 @cli.callback()

@@ -1,26 +1,124 @@
-"""Bringing plain scan folders and meshes into a project. The originals are only read."""
+"""Bringing scans, clouds, recordings, meshes and whole datasets into a project. The originals are only read."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 from uuid import uuid4
 
 from app.jobs.reconstruct import result_names
-from capture.sensors.sensor import SensorInfo
-from dataset.files import write_files
+from capture.sensors.discovery import PLAYERS, open_recording
+from dataset.export.manifest import MANIFEST, Manifest
+from dataset.files import write_file
+from dataset.importing.adding import Imported, importing_into
+from dataset.importing.bop import import_bop
+from dataset.importing.bop_folder import BopFolder
+from dataset.importing.calibrations import calibrated_copy, find_calibration, read_calibration
+from dataset.importing.clouds import cloud_files, cloud_frames
+from dataset.importing.paper import import_paper
+from dataset.importing.reading import entries
+from dataset.importing.scans import record_of, sensor_of, staged_copy, staged_frames
 from dataset.project.new_models import add_mesh
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
-from dataset.project.scans import ScanRecord, TakenView, first_files
-from dataset.project.scenes import Scene
-from dataset.scan_folder import ScanFolder, angles_text
+from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
+from geometry.formats import meshes
 from geometry.formats.calibration import StoredCalibration
-from geometry.formats.meshes import in_metres, read_mesh
+from geometry.formats.pcd import read_pcd
+from geometry.formats.stored import read_json
+from geometry.frame import Frame, View
+from geometry.mesh import Mesh
 from geometry.progress import Progress, silent
-from geometry.threads import in_parallel
+
+Kind = Literal["paper", "bop", "mesh", "clouds", "recording", "calibration", "scans"]
+
+_FOR_OBJECTS, _FOR_SCENES = ("name", "category", "parent", "into", "scan"), ("name", "tags", "scene")
+HEEDED: dict[Kind, tuple[str, ...]] = {
+    "paper": (),
+    "bop": ("only",),
+    "mesh": ("name", "category", "parent", "into", "unit"),
+    "clouds": (*_FOR_OBJECTS, *_FOR_SCENES, "every"),
+    "recording": (*_FOR_OBJECTS, *_FOR_SCENES, "every"),
+    "calibration": (),
+    "scans": (*_FOR_OBJECTS, *_FOR_SCENES, "calibration"),
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    name: str | None = None
+    category: str | None = None
+    parent: str | None = None
+    into: int | None = None
+    """An object to add to."""
+    scene: bool = False
+    scan: bool = False
+    """With neither, a folder is an object's scan and a file is a scene."""
+    tags: tuple[str, ...] = ()
+    unit: str | None = None
+    """A mesh's."""
+    calibration: Path | None = None
+    """Another program's, for a folder of images without camera.json."""
+    every: int = 1
+    """Take one frame in so many."""
+    only: tuple[str, ...] = ()
+    """The splits to take of a BOP dataset."""
+
+
+def kind_of(source: Path) -> Kind:
+    if not source.exists():
+        raise InputError(f"{source} does not exist: check the name.")
+    found, suffix = entries(source), source.suffix.lower()
+    if MANIFEST in found and (format := read_json(found[MANIFEST], Manifest).format) != "bop":
+        if format != "paper":
+            raise InputError(
+                f"{source} is a {format} export, which has too little for a project: give a paper or bop one."
+            )
+        return "paper"
+    if not _scan_paths(source, 0) and (BopFolder(source).scenes() or "models_info.json" in entries(source / "models")):
+        return "bop"
+    if source.is_file() and suffix in (*PLAYERS, *meshes.SUFFIXES):
+        return "recording" if suffix in PLAYERS else "mesh"
+    if "color" in found or _scan_paths(source, 3):
+        return "scans"
+    if cloud_files(source):
+        return "clouds"
+    if find_calibration(source):
+        return "calibration"
+    raise InputError(f"{source} is no scan, PCD, recording, mesh, calibration or BOP dataset: give one of those.")
+
+
+def import_any(project: Project, source: Path, choices: Choices | None = None, progress: Progress = silent) -> Imported:
+    """Objects that get scans still need their models built."""
+    kind, choices = kind_of(source), choices or Choices()
+    scene = choices.scene or (kind in ("clouds", "recording") and source.is_file() and not choices.scan)
+    _check_heeded(choices, kind, source, scene)
+    if kind == "paper":
+        return import_paper(project, source, progress)
+    if kind == "bop":
+        return import_bop(project, source, choices.only, progress)
+    with importing_into(project) as imported:
+        if kind == "mesh":
+            mesh = _mesh_in_metres(source, choices.unit)
+            add_mesh(_object(imported, choices, source.stem), mesh, source.name)
+        elif kind == "calibration":
+            _add_calibration(imported, source)
+        elif kind == "scans":
+            _add_folders(imported, source, choices, progress)
+        elif scene:
+            frames = _frames(imported, kind, source, choices, progress, one_sensor=False)
+            _add_scene(imported, enumerate(map(View, frames)), choices, source.resolve().stem)
+        else:
+            frames = _frames(imported, kind, source, choices, progress, one_sensor=True)
+            with staged_frames(project.store, frames, source) as staged:
+                _object(imported, choices, source.resolve().stem).adopt_scan(staged)
+    if choices.into is not None:
+        imported.objects.append(project.object(choices.into))
+    return imported
 
 
 def find_scans(folder: Path, depth: int = 3) -> list[list[ScanFolder]]:
@@ -39,96 +137,86 @@ def suggested_names(revolutions: Sequence[Sequence[ScanFolder]]) -> list[str]:
     return [" ".join(names[folder].parts) or folder.name for folder in folders]
 
 
-def import_scans(
-    project: Project,
-    scans: Sequence[ScanFolder],
-    into: ProjectObject | str,
-    category: str | None = None,
-    parent: str | None = None,
-    progress: Progress = silent,
-) -> ProjectObject:
-    """Copy the scans of one revolution into an object, or into a new one of this name, once every image is checked."""
-    revolution = uuid4().hex
-    with ExitStack() as stack:
-        copies = [stack.enter_context(_staged_copy(project, scan, revolution, progress)) for scan in scans]
-        thing = project.add_object(into, category, parent) if isinstance(into, str) else into
-        for copy in copies:
-            thing.adopt_scan(copy)
-    return thing
+def _check_heeded(choices: Choices, kind: Kind, source: Path, scene: bool) -> None:
+    heeded = set(HEEDED[kind]) - (set(_FOR_OBJECTS if scene else _FOR_SCENES) - {"name"})
+    for option in fields(choices):
+        if option.name not in heeded and getattr(choices, option.name) != option.default:
+            flag = {"into": "object", "tags": "tag"}.get(option.name, option.name)
+            what = "a scene" if scene and "scene" in heeded else "an object" if "into" in heeded else "what it is"
+            raise InputError(f"--{flag} has no meaning when {source} is imported as {what}: leave it out.")
 
 
-def import_scene(
-    project: Project, scans: Sequence[ScanFolder], name: str, tags: Iterable[str] = (), progress: Progress = silent
-) -> Scene:
-    """Make a scene whose frames are the folders' views."""
-    for scan in scans:
-        for index, _ in enumerate(in_parallel(scan.__getitem__, range(len(scan)))):
-            progress(f"Checking {scan.path.name}", index, len(scan))
-    scene = project.add_scene(name, "imported", tags)
+def _object(imported: Imported, choices: Choices, name: str) -> ProjectObject:
+    if choices.into is not None:
+        return imported.project.object(choices.into)
+    return imported.add_object(1, choices.name or name, choices.category, choices.parent)
+
+
+def _add_scene(imported: Imported, moments: Iterable[tuple[int, View]], choices: Choices, name: str) -> None:
+    scene = imported.add_scene(1, choices.name or name, tags=choices.tags)
     with scene.claimed():
-        for scan in scans:
-            for index, view in enumerate(scan):
-                progress(f"Copying {scan.path.name}", index, len(scan))
-                scene.add_frame(view, _sensor_of(scan), moment=index)
-    return scene
+        for moment, view in moments:
+            scene.add_frame(view, sensor_of(view.frame.calibration), moment=moment)
 
 
-def import_mesh(
-    project: Project,
-    path: Path,
-    unit: str,
-    into: ProjectObject | str,
-    category: str | None = None,
-    parent: str | None = None,
-) -> ProjectObject:
-    """Make a mesh the model of an object, or of a new one of this name. It keeps its own origin and axes."""
-    mesh = in_metres(read_mesh(path), unit, path)
-    thing = project.add_object(into, category, parent) if isinstance(into, str) else into
-    add_mesh(thing, mesh, path.name)
-    return thing
+def _add_folders(imported: Imported, source: Path, choices: Choices, progress: Progress) -> None:
+    store = imported.project.store
+    with ExitStack() as stack:
+        if not _scan_paths(source, 0) and (calibration := choices.calibration or find_calibration(source)):
+            source = stack.enter_context(calibrated_copy(store, source, calibration))
+        elif choices.calibration:
+            raise InputError(f"{source} has a camera.json of its own: remove that, or leave --calibration out.")
+        if len(revolutions := find_scans(source)) > 1 and (choices.name or choices.into):
+            raise InputError(f"{source} holds {len(revolutions)} scans: import them one by one to name them.")
+        for scans, name in zip(revolutions, suggested_names(revolutions), strict=True):
+            if choices.scene:
+                _add_scene(imported, _views(scans, progress), choices, name)
+                continue
+            revolution = uuid4().hex
+            copies = [stack.enter_context(staged_copy(store, s, record_of(s, revolution), progress)) for s in scans]
+            thing = _object(imported, choices, name)
+            for copy in copies:
+                thing.adopt_scan(copy)
+
+
+def _views(scans: Sequence[ScanFolder], progress: Progress) -> Iterator[tuple[int, View]]:
+    for scan in scans:
+        for index, view in enumerate(scan):
+            progress(f"Copying {scan.path.name}", index, len(scan))
+            yield index, view
+
+
+def _frames(
+    imported: Imported, kind: Kind, source: Path, choices: Choices, progress: Progress, *, one_sensor: bool
+) -> Iterator[Frame]:
+    files = cloud_files(source)[:: choices.every] if kind == "clouds" else []
+    if files and read_pcd(files[0]).labels is not None:
+        imported.notes.append(
+            f"The labels in {files[0].name} name none of the project's objects, and are not imported."
+        )
+    frames = (
+        cloud_frames(files, one_sensor=one_sensor) if files else islice(open_recording(source), 0, None, choices.every)
+    )
+    for done, frame in enumerate(frames):
+        progress(f"Copying {source.name}", done, len(files))
+        yield frame
+
+
+def _mesh_in_metres(path: Path, unit: str | None) -> Mesh:
+    mesh = meshes.read_mesh(path)
+    if unit is None:
+        size = meshes.size_text(mesh, likely := meshes.guess_unit(mesh))
+        raise InputError(f"{path} does not state its unit: add `--unit {likely}` if it measures {size}.")
+    return meshes.in_metres(mesh, unit, path)
+
+
+def _add_calibration(imported: Imported, source: Path) -> None:
+    calibration = read_calibration(source)
+    imported.calibration = imported.project.path / "calibrations" / sensor_of(calibration).serial / "camera.json"
+    write_file(imported.calibration, StoredCalibration.of(calibration).as_json())
 
 
 def _scan_paths(folder: Path, depth: int) -> list[Path]:
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-    except OSError:
-        return []
-    if any(entry.name.lower() == "camera.json" for entry in entries):
-        return [folder]
-    return [path for entry in entries if depth and entry.is_dir() for path in _scan_paths(entry, depth - 1)]
-
-
-@contextmanager
-def _staged_copy(project: Project, scan: ScanFolder, revolution: str, progress: Progress) -> Iterator[Path]:
-    """The images keep their bytes, and get the names that a scan of our own has."""
-    angles = [None] * len(scan) if scan.angles is None else scan.angles.tolist()
-    views = [TakenView(angle=angle) for angle in angles]
-    record = ScanRecord(sensor=_sensor_of(scan), revolution=revolution, planned=len(scan), views=views)
-    kinds = {"color": scan.color_files, "depth": scan.depth_files, "infrared": scan.infrared_files}
-    numbers = list(scan.color_files)
-    with project.store.staging() as staged:
-
-        def copy(index: int) -> None:
-            scan[index]  # decoding it finds any damage
-            sources = {kind: files[numbers[index]] for kind, files in kinds.items() if files}
-            write_files({staged / k / f"{index:03d}{file.suffix.lower()}": _bytes(file) for k, file in sources.items()})
-
-        for index, _ in enumerate(in_parallel(copy, range(len(scan)))):
-            progress(f"Copying {scan.path.name}", index + 1, len(scan))
-        rig = scan.rig.model_copy(update={"revolution": revolution})
-        files = first_files(staged, record, scan.calibration, rig, scan.empty())
-        write_files(files | ({} if scan.angles is None else {staged / "angles.txt": angles_text(scan.angles.tolist())}))
-        yield staged
-
-
-def _sensor_of(scan: ScanFolder) -> SensorInfo:
-    """A folder does not name its sensor, but the same calibration means the same sensor."""
-    serial = hashlib.sha256(StoredCalibration.of(scan.calibration).as_json()).hexdigest()[:8]
-    return SensorInfo("imported", serial, f"Imported {serial}")
-
-
-def _bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}): restore the file.") from error
+    if "camera.json" in (found := entries(folder)):
+        return [folder] if found.keys() & {"color", "depth"} else []
+    return [path for entry in found.values() if depth and entry.is_dir() for path in _scan_paths(entry, depth - 1)]

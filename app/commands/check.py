@@ -1,0 +1,34 @@
+"""turnscan check."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from app.commands.options import ProjectPath
+from app.console import AsJson, print_json, progress_shown
+
+
+def check(
+    project_path: ProjectPath,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Look for damaged files, stale models, unverified sensors and doubtful labels. It changes nothing.
+
+    \b
+    Example:
+      turnscan check kitchen
+    """
+    from app.jobs.check import check_all
+    from dataset.project.project import Project
+
+    with progress_shown() as progress:
+        findings = check_all(Project(project_path), progress)
+    if as_json:
+        print_json([asdict(each) | {"blocking": each.blocking, "words": each.words} for each in findings])
+    else:
+        lines = [f"{'Error' if each.blocking else 'Warning'}: {each.words}" for each in findings]
+        print("\n".join(lines) or "No problems were found.")
+    if any(strict or each.blocking for each in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,19 @@
+"""Checking a whole project, with the poses that nobody has scored yet."""
+
+from app.jobs.scoring import score, unscored
+from app.jobs.workbench import Workbench
+from dataset.check import Finding, check_project
+from dataset.project.project import Project
+from dataset.project.scenes import Scene
+from geometry.progress import Progress, silent
+from labeling.instances import Annotations
+
+
+def check_all(project: Project, progress: Progress = silent) -> list[Finding]:
+    """It writes nothing."""
+
+    def scored(scene: Scene, annotations: Annotations) -> Annotations:
+        bench = Workbench(scene)
+        return score(bench, annotations, progress).applied(annotations) if unscored(bench, annotations) else annotations
+
+    return check_project(project, scorer=scored, progress=progress)

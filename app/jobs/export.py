@@ -1,0 +1,29 @@
+"""Publishing a project in one step."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from app.jobs.review import rescore
+from dataset.export.options import Credits, Options
+from dataset.export.publish import Exported, publish
+from dataset.project.annotations import is_done, read_annotations
+from dataset.project.project import Project
+from dataset.splits import read_withheld
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+
+
+def export_project(
+    project: Project,
+    format: str,
+    out: Path,
+    options: Options | None = None,
+    credits: Credits | None = None,
+    progress: Progress = silent,
+) -> Exported:
+    """A done scene whose model has been rebuilt is scored again first, and is exported if it still agrees."""
+    for scene in project.scenes() if project.writable else ():
+        with suppress(InputError):  # the export's own check reports damage
+            if not read_withheld(scene).scene and read_annotations(scene).done and not is_done(scene):
+                rescore(scene, progress)
+    return publish(project, format, out, options, credits, progress)

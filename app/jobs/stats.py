@@ -1,0 +1,21 @@
+"""A project's statistics."""
+
+from pathlib import Path
+
+from dataset.export.release import Release
+from dataset.files import write_file
+from dataset.project.project import Project
+from dataset.statistics import Statistics, gather
+from dataset.statistics_charts import html
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+
+
+def project_statistics(project: Project, progress: Progress = silent) -> Statistics:
+    return gather(Release(project), progress)
+
+
+def save_statistics(statistics: Statistics, path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is not named as a web page: give a name that ends in .html.")
+    write_file(path, html(statistics).encode())

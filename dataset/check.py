@@ -1,0 +1,176 @@
+"""What should be mended before a project is published."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from capture.sensors.sensor import SensorInfo
+from dataset.check_files import check_images, check_model
+from dataset.check_poses import intersecting, is_drawn
+from dataset.export.release import counted, posed_scans, title_of, why_left_out
+from dataset.project.annotations import GroundTruth, stale_instances
+from dataset.project.objects import ProjectObject
+from dataset.project.project import Project
+from dataset.project.scenes import Scene
+from dataset.rig_store import has_rig, load_rig
+from dataset.scan_folder import ScanFolder
+from dataset.splits import read_splits, read_withheld
+from geometry.camera import Calibration
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+from geometry.threads import in_parallel
+from labeling.instances import Annotations, Instance
+
+Kind = Literal["damaged", "invisible", "stale", "unverified", "unfinished", "unreviewed", "fit", "intersecting"]
+Scorer = Callable[[Scene, Annotations], Annotations]
+"""Gives the annotations with every pose scored, and saves nothing."""
+
+_Sensors = dict[SensorInfo, set[tuple[float, float]]]
+"""The depth units and offsets with which each has been used."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    subject: str
+    fault: str
+    cure: str = ""
+    """A damaged file's fault is a whole sentence, which has the cure in it."""
+    scene: int | None = None
+    object: int | None = None
+
+    @property
+    def blocking(self) -> bool:
+        """Whether an export of its subject would be wrong, and so is refused."""
+        return self.kind in ("damaged", "invisible")
+
+    @property
+    def words(self) -> str:
+        return f"{self.subject}: {self.fault}; {self.cure}." if self.cure else self.fault
+
+
+def check_project(
+    project: Project,
+    *,
+    only_published: bool = False,
+    scenes: bool = True,
+    scorer: Scorer | None = None,
+    progress: Progress = silent,
+) -> list[Finding]:
+    """The blocking findings come first. Withheld scenes and frames are not looked at."""
+    sensors: _Sensors = {}
+    parts = [*project.objects(), *(project.scenes() if scenes else ())]
+
+    def check(part: ProjectObject | Scene) -> list[Finding]:
+        if isinstance(part, Scene):
+            found = _scene(part, sensors, only_published, scorer)
+            return _guarded(found, partial(Finding, "damaged", f"Scene {part.id}", scene=part.id))
+        return _guarded(_object(part, sensors), partial(Finding, "damaged", f"Object {part.id}", object=part.id))
+
+    findings = []
+    for done, found in enumerate(in_parallel(check, parts), 1):
+        findings += found
+        progress("Checking the project", done, len(parts))
+    findings += _guarded(_whole(project, sensors), partial(Finding, "damaged", "The project"))
+    return sorted(findings, key=lambda finding: not finding.blocking)
+
+
+def _guarded(findings: Iterable[Finding], damaged: Callable[[str], Finding]) -> list[Finding]:
+    """A file that cannot be read ends the check of its object or scene, but of no other."""
+    found = []
+    try:
+        for finding in findings:
+            found.append(finding)
+    except InputError as error:
+        found.append(damaged(str(error)))
+    return found
+
+
+def _object(thing: ProjectObject, sensors: _Sensors) -> Iterator[Finding]:
+    summary, model = thing.summary(), thing.model()
+    finding = partial(Finding, subject=f"Object {thing.id}, {summary.name}", object=thing.id)
+    thing.symmetries(), thing.natural_from_object()
+    if summary.state == "stale":
+        yield finding("stale", fault="its scans or recipe changed after its model was made", cure="rebuild it")
+    if not model:
+        yield finding("unfinished", fault="it has no model", cure="scan it, or import a mesh")
+        return
+    check_model(model)
+    posed_scans(thing, model)
+    for scan in thing.usable_scans():
+        views, record = scan.views(infrared=True), scan.record()
+        if len(views) != len(record.views):
+            raise InputError(f"{scan.folder} has {len(views)} of its {len(record.views)} views: restore the images.")
+        _note(sensors, record.sensor, views.calibration)
+        yield from (finding("damaged", fault=fault) for fault in check_images(views))
+
+
+def _scene(scene: Scene, sensors: _Sensors, only_published: bool, scorer: Scorer | None) -> Iterator[Finding]:
+    withheld = read_withheld(scene)
+    if withheld.scene or (only_published and why_left_out(scene)):
+        return
+    truth, finding, sound = GroundTruth(scene), partial(Finding, subject=title_of(scene), scene=scene.id), True
+    frames = [frame for frame in truth.frames() if not withheld.covers(frame.id)]
+    if lost := {id for each in truth.instances for run in each.runs for id in run.frames} - truth.cameras.keys():
+        raise InputError(f"{scene.folder} has labels for frame {min(lost)}, which is missing: restore its folder.")
+    for frame in frames:
+        views = ScanFolder(frame.folder, infrared=True)
+        _note(sensors, frame.record().sensor, views.calibration)
+        for fault in check_images(views):
+            sound = False
+            yield finding("damaged", fault=fault)
+    if not truth.annotations.done:
+        yield finding("unfinished", fault="it is not marked as done, so no export has it", cure="finish labelling it")
+    annotations = scorer(scene, truth.annotations) if scorer and sound else truth.annotations
+    stale, ids = stale_instances(scene, truth.annotations), [frame.id for frame in frames]
+    for instance in annotations.instances:
+        about = partial(finding, subject=f"{title_of(scene)}, instance {instance.id}", object=instance.object)
+        if instance.accepted and instance.runs and not is_drawn(truth, instance):
+            yield about("invisible", fault="its pose puts it in no frame's picture", cure="pose it again, or delete it")
+        elif instance.id in {each.id for each in stale}:
+            yield about("stale", fault="its model or the calibration changed since it was scored", cure="review it")
+        elif doubt := _doubt(annotations, instance, ids):
+            yield about(doubt[0], fault=doubt[1], cure="review it")
+    for first, second, depth in intersecting(truth, ids):
+        fault = f"instances {first} and {second} reach {1000 * depth:.0f} mm into each other"
+        yield finding("intersecting", fault=fault, cure="correct their poses")
+
+
+def _doubt(annotations: Annotations, instance: Instance, frames: list[int]) -> tuple[Kind, str] | None:
+    if not instance.accepted:
+        return "unreviewed", "nobody has accepted this proposal, so it is not labelled"
+    if doubted := [frame for frame in annotations.doubts(instance) if frame in frames]:
+        return "fit", f"it fits badly in {counted(len(doubted), 'frame')}"
+    if set(instance.unchecked) & set(frames):
+        return "unreviewed", "its pose has not been scored against the images"
+    if missing := [frame for frame in frames if not instance.is_labelled(frame)]:
+        imported = instance.method == "imported"  # its source lists only what is in sight
+        return None if imported else ("unreviewed", f"it has no label in {counted(len(missing), 'frame')}")
+    return None
+
+
+def _note(sensors: _Sensors, sensor: SensorInfo, calibration: Calibration) -> None:
+    sensors.setdefault(sensor, set()).add(_depth_terms(calibration))
+
+
+def _depth_terms(calibration: Calibration) -> tuple[float, float]:
+    return round(calibration.depth_unit, 9), round(calibration.depth_offset, 9)
+
+
+def _whole(project: Project, sensors: _Sensors) -> Iterator[Finding]:
+    """Depth counts as verified if it carries a measured offset, or if this computer's rig says so."""
+    read_splits(project)
+    verified = set(_verified_sensors())
+    for sensor, used in sorted(sensors.items(), key=lambda pair: pair[0].name):
+        if sensor.family != "virtual" and any(not terms[1] and (sensor, terms) not in verified for terms in used):
+            fault = "its depth is not known to have been verified against a board"
+            yield Finding("unverified", sensor.name, fault, "calibrate it with the board before capturing more")
+
+
+def _verified_sensors() -> Iterator[tuple[SensorInfo, tuple[float, float]]]:
+    try:
+        known = load_rig().sensors if has_rig() else ()
+    except InputError:  # `turnscan doctor` reports a damaged rig, which is no fault of the project
+        return
+    yield from ((each.info, _depth_terms(each.calibration)) for each in known if each.depth_verified)

@@ -1,0 +1,50 @@
+"""Finding damaged files in a fraction of the time that decoding them takes."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from dataset.importing.reading import read_bytes
+from dataset.project.models import ModelVersion
+from dataset.scan_folder import ScanFolder
+from geometry.errors import InputError
+from geometry.formats import images
+from geometry.formats.pcd import read_pcd
+from geometry.formats.png import SIGNATURE, png_size
+
+
+def check_images(views: ScanFolder) -> Iterator[str]:
+    """A sentence about each image that is damaged, or not of its camera's size."""
+    color, depth = views.calibration.color.shape, views.calibration.depth.shape
+    for files, shape in ((views.color_files, color), (views.depth_files, depth), (views.infrared_files, None)):
+        for path in files.values():
+            try:
+                if (found := _shape(path)) != shape and shape:
+                    yield f"{path} is {found[1]}x{found[0]}, which is not its camera's size: restore the file."
+            except InputError as error:
+                yield str(error)
+
+
+def check_model(model: ModelVersion) -> None:
+    mesh = model.mesh()
+    if (len(model.unseen_faces()), len(model.vertex_errors())) != (len(mesh.faces), len(mesh.vertices)):
+        raise InputError(f"{model.folder / 'mesh.ply'} is not the mesh that was stored: restore it, or rebuild it.")
+    if not model.record().imported_from:
+        read_pcd(model.folder / "cloud.pcd")
+
+
+def _shape(path: Path) -> tuple[int, ...]:
+    """A PNG's chunks carry checksums. Anything else is decoded."""
+    content, at = read_bytes(path), len(SIGNATURE)
+    if not (size := png_size(content)):
+        return images.read_gray(path).shape
+    while at + 12 <= len(content):
+        length, name = struct.unpack_from(">I4s", content, at)
+        end = at + 8 + length
+        if zlib.crc32(memoryview(content)[at + 4 : end]).to_bytes(4) != content[end : end + 4]:
+            break
+        if name == b"IEND":
+            return size[::-1]
+        at = end + 4
+    raise InputError(f"{path} is cut short or damaged: restore the file.")

@@ -1,0 +1,86 @@
+"""Poses that cannot be right, whatever the images show."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations, product
+
+import numpy as np
+
+from dataset.project.annotations import GroundTruth
+from geometry.mesh import Mesh
+from geometry.rendering import render_depth
+from geometry.transforms import inverse, transform_points
+from labeling.instances import Instance
+
+DEEPEST = 0.005
+"""Metres by which two poses and two models, each a little off, may overlap where things only touch."""
+MOST_SHARED = 0.3
+"""Of a thing's volume. Thin things can coincide without reaching deep."""
+PROBES = 2000
+
+
+def is_drawn(truth: GroundTruth, instance: Instance) -> bool:
+    """Whether its model covers a pixel in any frame."""
+    for frame in truth.scene.frames():
+        if (pose := instance.pose(frame.id, truth.cameras)) is not None:
+            calibration = frame.calibration()
+            if render_depth(
+                truth.meshes[instance.object], calibration.color, calibration.color_from_depth @ pose
+            ).any():
+                return True
+    return False
+
+
+def intersecting(truth: GroundTruth, frames: Sequence[int]) -> Iterator[tuple[int, int, float]]:
+    """The ids of two instances that share space in one of these frames, and how deep one reaches into the other."""
+    solid = cache(lambda id: _Solid(truth.meshes[id]))
+    for first, second in combinations(truth.instances, 2):
+        tried: list[np.ndarray] = []
+        for frame in frames:
+            one, other = (each.pose(frame, truth.cameras) for each in (first, second))
+            if one is None or other is None:
+                continue
+            first_from_second = inverse(one) @ other
+            if tried and np.abs(tried[-1] - first_from_second).max() < DEEPEST:
+                continue
+            tried.append(first_from_second)
+            a, b = solid(first.object), solid(second.object)
+            if depth := max(a.entered_by(b, first_from_second), b.entered_by(a, inverse(first_from_second))):
+                yield first.id, second.id, depth
+                break
+
+
+class _Solid:
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh, self.bounds = mesh, mesh.bounds
+        self._scene = None
+
+    def entered_by(self, other: "_Solid", own_from_other: np.ndarray) -> float:
+        """How deep, or 0 if not clearly."""
+        corners = transform_points(own_from_other, np.array(list(product(*other.bounds.T))))
+        if (corners.min(0) > self.bounds[1]).any() or (corners.max(0) < self.bounds[0]).any():
+            return 0.0
+        filling = np.random.default_rng(0).uniform(other.bounds[0], other.bounds[1], (PROBES, 3))
+        skin = other.mesh.vertices[:: len(other.mesh.vertices) // PROBES + 1]
+        if not self._holds(transform_points(own_from_other, np.vstack([filling, skin]))).any():
+            return 0.0
+        filling = filling[other.depths(filling) > 0]
+        depths = self.depths(transform_points(own_from_other, np.vstack([filling, skin])))
+        shared = np.count_nonzero(depths[: len(filling)] > 0) / max(len(filling), 1)
+        return float(depths.max()) if depths.max() > DEEPEST or shared > MOST_SHARED else 0.0
+
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        """How far inside each point is; not above 0 if it is outside."""
+        import open3d  # over a second, so only when two boxes meet
+
+        if (scene := self._scene) is None:
+            self._scene = scene = open3d.t.geometry.RaycastingScene(nthreads=1)
+            scene.add_triangles(self.mesh.vertices.astype(np.float32), self.mesh.faces.astype(np.uint32))
+        depths, near = np.zeros(len(points)), self._holds(points)
+        if near.any():
+            depths[near] = -scene.compute_signed_distance(points[near].astype(np.float32), 1, 3).numpy()
+        return depths
+
+    def _holds(self, points: np.ndarray) -> np.ndarray:
+        """Which are in its box."""
+        return ((points >= self.bounds[0]) & (points <= self.bounds[1])).all(1)

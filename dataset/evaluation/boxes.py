@@ -1,0 +1,104 @@
+"""3D boxes in KITTI's results files, against a kitti export."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dataset.evaluation.scores import LEAST_VISIBLE, Figures, Scores, Subset, Target, broken_down
+from dataset.export.kitti_records import DONT_CARE, UprightBox, read_camera_from_cloud, read_lines, read_samples
+from dataset.importing.reading import entries
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+
+RECALLS = np.arange(1, 41) / 40
+MEASURES = {
+    f"AP {view}@{limit:g}": (column, limit) for limit in (0.5, 0.25, 0.7) for column, view in enumerate(("3D", "BEV"))
+}
+
+
+class _Found(NamedTuple):
+    score: float
+    sensor: str
+    overlaps: dict[int, tuple[float, float]]
+    """With each true box of its class in its sample, by the box's number. Those that are no targets are negative."""
+
+
+def score_boxes(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Scores:
+    """A sample without a results file has no boxes."""
+    samples, files = read_samples(dataset, split), entries(results)
+    if not any(f"{sample.name}.txt" in files for sample in samples):
+        raise InputError(f"{results} has no file such as {samples[0].name}.txt: give a folder of the {split} results.")
+    targets: list[Target] = []
+    classes, found, ignored = [], defaultdict(list), 0
+    for done, sample in enumerate(samples):
+        progress("Scoring boxes", done, len(samples))
+        camera_from_cloud, truths = read_camera_from_cloud(dataset / sample.file("calib", ".txt")), {}
+        lines = read_lines(dataset / sample.file("label_2", ".txt"), camera_from_cloud)
+        for line, instance in zip(lines, sample.instances, strict=False):
+            if line.name == DONT_CARE or (instance.visible_share or 0) < LEAST_VISIBLE:
+                truths[ignored := ignored - 1] = line
+            else:
+                truths[len(targets)] = line
+                targets.append(Target(sample.sensor, instance.visible_share, instance.distance))
+                classes.append(line.name)
+        path = files.get(f"{sample.name}.txt")
+        for name, box, score in read_lines(path, camera_from_cloud) if path else ():
+            overlaps = {number: box_ious(box, truth.box) for number, truth in truths.items() if truth.name == name}
+            found[name].append(_Found(score, sample.sensor, overlaps))
+    if not targets:
+        raise InputError(f"The {split} split of {dataset} has no visible box: choose another split.")
+
+    def figures(subset: Subset) -> Figures:
+        wanted = defaultdict(set)
+        for number in np.flatnonzero(subset.chosen).tolist():
+            wanted[classes[number]].add(number)
+        ranked = {
+            name: sorted((f for f in found[name] if subset.sensor in (None, f.sensor)), key=lambda f: -f.score)
+            for name in wanted
+        }
+        return {
+            title: float(np.mean([_precision(ranked[name], wanted[name], *measure) for name in wanted]))
+            for title, measure in MEASURES.items()
+        }
+
+    return broken_down(targets, figures)
+
+
+def box_ious(first: UprightBox, second: UprightBox) -> tuple[float, float]:
+    """In 3D, and seen from above."""
+    if min(*first.size, *second.size) <= 0:
+        return 0.0, 0.0
+    outlines = [(1000 * (box.footprint - first.base[:2])).astype(np.float32) for box in (first, second)]
+    area = max(cv2.intersectConvexConvex(*outlines)[0], 0) / 1000**2  # OpenCV's tolerances suit pixels, so in mm
+    top = min(box.base[2] + box.size[2] for box in (first, second))
+    volume = area * max(top - max(first.base[2], second.base[2]), 0)
+    areas, volumes = (first.size[:sides].prod() + second.size[:sides].prod() for sides in (2, 3))
+    return float(volume / (volumes - volume)), float(area / (areas - area))
+
+
+def average_precision(hits: list[bool], wanted: int) -> float:
+    """The mean, at 40 recalls, of the best precision at that recall or more. `hits` are in order of falling score."""
+    right = np.cumsum(hits)
+    precision, recall = right / np.arange(1, len(hits) + 1), right / wanted
+    return float(np.mean([precision[recall >= least].max(initial=0) for least in RECALLS]))
+
+
+def _precision(ranked: list[_Found], wanted: set[int], column: int, limit: float) -> float:
+    hits: list[bool] = []
+    taken: set[int] = set()
+    for found in ranked:
+        near = [
+            (number in wanted, ious[column], number)
+            for number, ious in found.overlaps.items()
+            if ious[column] > limit and number not in taken
+        ]
+        if near:
+            counts, _, number = max(near)
+            taken.add(number)
+            hits += [True] * counts
+        else:
+            hits.append(False)
+    return average_precision(hits, len(wanted))

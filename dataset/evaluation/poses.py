@@ -1,0 +1,172 @@
+"""Poses in a BOP results file, against a dataset in the BOP layout."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dataset.evaluation import pose_errors
+from dataset.evaluation.scores import LEAST_VISIBLE, Figures, Scores, Subset, Target, broken_down
+from dataset.importing.bop_folder import NEAREST_POSE, BopFolder, BopModelInfo, BopScene, from_bop
+from dataset.importing.reading import entries, numbers_in, read_as, rows_of
+from geometry.camera import Camera
+from geometry.errors import InputError
+from geometry.formats.stored import Stored
+from geometry.mesh import Mesh
+from geometry.progress import Progress, silent
+from geometry.symmetries import MM
+from geometry.threads import in_parallel
+from labeling.visibility import visibility
+
+STEPS = np.arange(1, 11) / 20
+"""BOP's limits: of the diameter for MSSD and for VSD's tolerance, of 100 pixels for MSPD, and of VSD itself."""
+LIMITS = {"ADD": np.array([0.1]), "ADD-S": np.array([0.1]), "MSSD": STEPS, "MSPD": 100 * STEPS, "VSD": STEPS}
+
+Key = tuple[int, int, int]
+"""A scene, an image and an object."""
+
+
+class _Wanted(Stored):
+    scene_id: int
+    im_id: int
+    obj_id: int
+    inst_count: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    mesh: Mesh
+    diameter: float
+    symmetries: np.ndarray
+
+
+class _Outcome(NamedTuple):
+    target: Target
+    recalls: Figures
+
+
+def score_poses(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Scores:
+    folder, estimates = BopFolder(dataset), read_estimates(results)
+    images = _images_of(folder, split)
+    if estimates and not any(key[:2] in images for key in estimates):
+        raise InputError(f"{results} names no image of the {split} split of {dataset}: check the ids and the split.")
+    wanted, infos = _wanted(dataset, split), folder.models_info(for_scoring=True)
+    model = cache(lambda id: _model(folder.mesh(id, for_scoring=True), infos.get(id)))
+
+    def in_image(ids: tuple[int, int]) -> list[_Outcome]:
+        scene, image, outcomes = images[ids], ids[1], []
+        (depth, calibration), poses = scene.depth(image), scene.poses[image]
+        shares = [each.visib_fract for each in scene.visibilities.get(image, [])]
+        if len(shares) != len(poses):
+            shares = [
+                visibility(model(p.obj_id).mesh, calibration.depth, p.camera_from_model, depth).share for p in poses
+            ]
+        counts = wanted.get(ids) or Counter(p.obj_id for p, s in zip(poses, shares, strict=True) if s >= LEAST_VISIBLE)
+        for id, count in counts.items():
+            places = sorted((n for n, pose in enumerate(poses) if pose.obj_id == id), key=lambda n: -shares[n])[:count]
+            truths = [poses[place].camera_from_model for place in places]
+            recalls = _recalls(model(id), estimates.get((*ids, id), [])[:count], truths, calibration.depth, depth)
+            for place, truth, recall in zip(places, truths, recalls, strict=True):
+                target = Target(_sensor(scene), shares[place], float(np.linalg.norm(truth[:3, 3])))
+                outcomes.append(_Outcome(target, recall))
+        return outcomes
+
+    listed, outcomes = [ids for ids in images if ids in wanted or not wanted], []
+    for done, found in enumerate(in_parallel(in_image, listed), 1):
+        outcomes += found
+        progress("Scoring poses", done, len(listed))
+    if not outcomes:
+        raise InputError(f"The {split} split of {dataset} has no visible instance: choose another split.")
+
+    def means(subset: Subset) -> Figures:
+        chosen = [outcomes[number].recalls for number in np.flatnonzero(subset.chosen)]
+        return {name: float(np.mean([recalls[name] for recalls in chosen])) for name in chosen[0]}
+
+    return broken_down([outcome.target for outcome in outcomes], means)
+
+
+def read_estimates(path: Path) -> dict[Key, list[np.ndarray]]:
+    """The surest first."""
+    scored = defaultdict(list)
+    for line, words in rows_of(path):
+        if words[0].lower() != "scene_id":
+            row = numbers_in(
+                line, words, (16, 17), "scene_id,im_id,obj_id,score,R,t,time with 9 numbers in R and 3 in t"
+            )
+            scored[int(row[0]), int(row[1]), int(row[2])].append((row[3], from_bop(row[4:13], row[13:16])))
+    distances = [np.linalg.norm(pose[:3, 3]) for each in scored.values() for _, pose in each]
+    if distances and 0 < np.median(distances) < NEAREST_POSE:
+        raise InputError(f"{path} puts objects {MM * np.median(distances):.2g} mm from the camera: give t in mm.")
+    return {key: [pose for _, pose in sorted(each, key=lambda pair: -pair[0])] for key, each in scored.items()}
+
+
+def _images_of(folder: BopFolder, split: str) -> dict[tuple[int, int], BopScene]:
+    images: dict[tuple[int, int], BopScene] = {}
+    for scene in folder.scenes():
+        if split in (scene.split, scene.split.partition("_")[0], scene.split + scene.suffix):
+            for image in scene.poses:
+                if (other := images.setdefault((scene.id, image), scene)) is not scene:
+                    raise InputError(
+                        f"Several sensors in {folder.path} have image {image} of scene {scene.id}: choose one, "
+                        f"as with `--split {other.split}{other.suffix}`."
+                    )
+    if not images:
+        raise InputError(f"{folder.path} has no {split} scenes with poses in the BOP layout: give a bop export.")
+    return images
+
+
+def _wanted(dataset: Path, split: str) -> dict[tuple[int, int], dict[int, int]]:
+    """How many instances of each object the dataset's own lists ask for in each image."""
+    wanted: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+    for name, path in entries(dataset).items():
+        if name.startswith(split.partition("_")[0] + "_targets_bop19"):
+            for each in read_as(path, list[_Wanted]):
+                wanted[each.scene_id, each.im_id][each.obj_id] = each.inst_count
+    return wanted
+
+
+def _sensor(scene: BopScene) -> str:
+    return scene.suffix[1:] or scene.split.partition("_")[2] or "sensor"
+
+
+def _model(mesh: Mesh, info: BopModelInfo | None) -> _Model:
+    if not info:
+        return _Model(mesh, pose_errors.diameter(mesh.vertices), np.eye(4)[None])
+    return _Model(mesh, info.diameter / MM, info.symmetries.transforms())
+
+
+def _recalls(
+    model: _Model, estimates: list[np.ndarray], truths: list[np.ndarray], camera: Camera, depth: np.ndarray
+) -> list[Figures]:
+    """For each true pose and each measure, the share of the limits at which it is found."""
+    errors = [[_errors(model, estimate, truth, camera, depth) for truth in truths] for estimate in estimates]
+    found = {name: np.zeros(len(truths)) for name in LIMITS}
+    for name, limits in LIMITS.items() if estimates and truths else ():
+        tables = np.array([[each[name] for each in row] for row in errors]).reshape(len(estimates), len(truths), -1)
+        found[name] = np.mean([_matched(table, limit) for table in tables.transpose(2, 0, 1) for limit in limits], 0)
+    found = {"AR": (found["VSD"] + found["MSSD"] + found["MSPD"]) / 3} | found
+    return [{name: float(recalls[place]) for name, recalls in found.items()} for place in range(len(truths))]
+
+
+def _errors(model: _Model, estimate: np.ndarray, truth: np.ndarray, camera: Camera, depth: np.ndarray) -> dict:
+    """In the units of `LIMITS`."""
+    points, size = model.mesh.vertices.astype(float), model.diameter
+    return {
+        "ADD": pose_errors.add(points, estimate, truth) / size,
+        "ADD-S": pose_errors.add_s(points, estimate, truth) / size,
+        "MSSD": pose_errors.mssd(points, estimate, truth, model.symmetries) / size,
+        "MSPD": pose_errors.mspd(points, estimate, truth, model.symmetries, camera) * 640 / camera.width,
+        "VSD": pose_errors.vsd(model.mesh, estimate, truth, camera, depth, STEPS * size),
+    }
+
+
+def _matched(errors: np.ndarray, limit: float) -> np.ndarray:
+    """Each estimate, a row, takes the nearest truth that is still free and strictly within the limit."""
+    taken = np.zeros(errors.shape[1], bool)
+    for row in errors:
+        free = np.where(taken, np.inf, row)
+        taken[free.argmin()] |= free.min() < limit
+    return taken

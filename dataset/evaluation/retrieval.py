@@ -1,0 +1,43 @@
+"""Descriptors of instances, against a coco export: does the nearest one in the train split show the same class?"""
+
+from pathlib import Path
+
+import numpy as np
+
+from dataset.evaluation.scores import Scores, Target, broken_down
+from dataset.export.coco_records import read_coco
+from dataset.importing.reading import numbers_in, rows_of
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+from geometry.transforms import unit
+
+
+def score_retrieval(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Scores:
+    """A query without a descriptor is a miss. No query retrieves from its own image."""
+    queries, descriptors = read_coco(dataset, split), _read_descriptors(results)
+    gallery = read_coco(dataset, "train").annotations
+    if lacking := [each for each in gallery if (each.image_id, each.instance_id) not in descriptors]:
+        raise InputError(
+            f"{results} lacks instance {lacking[0].instance_id} of image {lacking[0].image_id}: "
+            "give a descriptor for every instance of the train split, which is the gallery."
+        )
+    known = np.array([descriptors[each.image_id, each.instance_id] for each in gallery])
+    images, hits = np.array([each.image_id for each in gallery]), np.zeros(len(queries.annotations), bool)
+    for number, query in enumerate(queries.annotations):
+        progress("Searching the gallery", number, len(hits))
+        if (descriptor := descriptors.get((query.image_id, query.instance_id))) is not None:
+            nearest = np.where(images == query.image_id, -np.inf, known @ descriptor).argmax()
+            hits[number] = gallery[nearest].category_id == query.category_id
+    sensors = {image.id: image.sensor for image in queries.images}
+    targets = [Target(sensors[each.image_id], each.visible_share, each.distance) for each in queries.annotations]
+    return broken_down(targets, lambda subset: {"recall@1": float(hits[subset.chosen].mean())})
+
+
+def _read_descriptors(path: Path) -> dict[tuple[int, int], np.ndarray]:
+    descriptors, length = {}, 0
+    for line, words in rows_of(path):
+        if words[0].lower() != "image_id":
+            length = length or max(len(words), 3)
+            row = numbers_in(line, words, [length], "image_id,instance_id and a descriptor as long as the others")
+            descriptors[int(row[0]), int(row[1])] = unit(row[2:])
+    return descriptors

@@ -1,0 +1,107 @@
+"""One image of a BOP scene: its files, and its entries in the scene's lists."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+
+from dataset.evaluation.scores import LEAST_VISIBLE
+from dataset.export.coco_records import Rle
+from dataset.export.shots import Shot
+from dataset.export.stage import Made, Piece
+from geometry.camera import Box, Calibration
+from geometry.formats import images
+from geometry.pinhole import pinhole, registered_depth, undistorted
+from geometry.symmetries import MM
+from geometry.transforms import rigid
+from labeling.masks.mask import Mask
+from labeling.visibility import Visibility, visibility
+
+FINE_DEPTH = 0.1
+"""Millimetres in a count, unless the image has readings too far for that."""
+WORTH_A_PICTURE = 0.9
+"""The IoU of an instance's two visible masks under which their difference is drawn."""
+
+
+def image_piece(shot: Shot, folder: str) -> Piece:
+    return Piece([shot.inputs, folder], partial(_image, shot, folder))
+
+
+def _image(shot: Shot, folder: str) -> Made:
+    frame, labels = shot.truth()
+    lens, color_from_depth = frame.calibration.color, frame.calibration.color_from_depth
+    camera, color, depth = pinhole(lens), undistorted(frame.color, lens), registered_depth(frame)
+    scale = FINE_DEPTH if MM * depth.max() < 0xFFFF * FINE_DEPTH else 1.0
+    stored = Calibration(camera, camera, depth_unit=scale / MM)
+    depth = stored.metres(counts := stored.counts(depth))  # visibility is judged on what readers will see
+    rgb = shot.png("color") if color is frame.color else images.png(color)
+    files = {f"rgb/{shot.id:06d}.png": rgb, f"depth/{shot.id:06d}.png": images.png(counts)}
+    facts: dict = {"gt": [], "gt_info": [], "annotations": [], "ious": []}
+    for label in labels:
+        assert label.box
+        thing, pose = shot.things[label.object], color_from_depth @ label.box.camera_from_box
+        seen = visibility(thing.mesh(), camera, pose @ rigid(translation=-thing.centre), depth)
+        if not (full := Mask.of(seen.full)):
+            continue
+        name, ours = (
+            f"{shot.id:06d}_{len(facts['gt']):06d}.png",
+            undistorted(label.color.visible.image(lens.shape), lens),
+        )
+        masks = {"mask": seen.full, "mask_visib": seen.visible, "mask_label": ours}
+        files |= {f"{kind}/{name}": images.png(mask) for kind, mask in masks.items()}
+        either = np.count_nonzero(ours | seen.visible)
+        facts["ious"].append(iou := np.count_nonzero(ours & seen.visible) / either if either else 1.0)
+        if iou < WORTH_A_PICTURE:
+            files[f"mask_difference/{name}"] = images.png(_difference(color, seen.visible, ours))
+        facts["gt"].append(_pose(pose, "m2c") | {"obj_id": label.object, "instance_id": label.id})
+        facts["gt_info"].append(_info(seen))
+        if seen.whole_box:
+            facts["annotations"].append(_annotation(shot.id, label.object, seen, full.box))
+    facts["camera"] = {"cam_K": camera.matrix.ravel().tolist(), "depth_scale": scale}
+    if (camera_from_scene := shot.camera_from_scene) is not None:
+        facts["camera"] |= _pose(color_from_depth @ camera_from_scene, "w2c")
+    facts["image"] = {"id": shot.id, "file_name": next(iter(files)), "width": camera.width, "height": camera.height}
+    return Made({f"{folder}/{name}": content for name, content in files.items()}, facts)
+
+
+def _pose(transform: np.ndarray, direction: str) -> dict[str, list[float]]:
+    rotation, translation = transform[:3, :3].ravel(), MM * transform[:3, 3]
+    return {f"cam_R_{direction}": rotation.tolist(), f"cam_t_{direction}": translation.tolist()}
+
+
+def _info(seen: Visibility) -> dict:
+    def sides(box: Box | None) -> list[int]:
+        """Here BOP's width is the last column less the first."""
+        return [box.left, box.top, box.right - box.left - 1, box.bottom - box.top - 1] if box else [-1] * 4
+
+    return {
+        "bbox_obj": sides(seen.whole_box),
+        "bbox_visib": sides(seen.visible_box),
+        "px_count_all": seen.whole_count,
+        "px_count_valid": seen.measured_count,
+        "px_count_visib": seen.visible_count,
+        "visib_fract": seen.share,
+    }
+
+
+def _annotation(image: int, object_id: int, seen: Visibility, whole: Box) -> dict:
+    height, width = seen.visible.shape
+    return {
+        "image_id": image,
+        "category_id": object_id,
+        "iscrowd": 0,
+        "area": seen.visible_count,
+        "bbox": [whole.left, whole.top, whole.right - whole.left, whole.bottom - whole.top],
+        "segmentation": Rle.of(Mask.of(seen.visible), (height, width)).model_dump(),
+        "width": width,
+        "height": height,
+        "ignore": seen.share < LEAST_VISIBLE,
+    }
+
+
+def _difference(color: np.ndarray, by_rule: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    window = Box.of(by_rule | labelled).grown(12, color.shape).slices
+    picture = cv2.cvtColor(cv2.cvtColor(color[window], cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    picture[by_rule[window] & ~labelled[window]] = 230, 40, 40
+    picture[labelled[window] & ~by_rule[window]] = 40, 210, 80
+    return picture

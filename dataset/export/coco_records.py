@@ -1,0 +1,111 @@
+"""COCO's annotation files, with the few entries that we add."""
+
+import warnings
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pycocotools import mask as rle
+
+from dataset.importing.reading import read_as
+from geometry.errors import InputError
+from geometry.formats.stored import Stored
+from labeling.masks.mask import Mask
+
+
+class Rle(Stored):
+    """Runs of clear and set pixels in turn, down the columns."""
+
+    size: tuple[int, int]
+    counts: list[int] | str
+
+    @classmethod
+    def of(cls, mask: Mask, shape: tuple[int, int]) -> Self:
+        """The list form."""
+        columns, rows = np.nonzero(np.diff(mask.pixels.T, prepend=False, append=False))
+        edges, repeats = np.unique((columns + mask.box.left) * shape[0] + rows + mask.box.top, return_counts=True)
+        runs = np.diff(edges[repeats == 1], prepend=0, append=shape[0] * shape[1]).tolist()
+        return cls(size=shape, counts=runs if runs[-1] else runs[:-1])
+
+    @classmethod
+    def packed(cls, mask: Mask, shape: tuple[int, int]) -> Self:
+        """The text form."""
+        return cls(**cls.of(mask, shape).compressed())
+
+    def compressed(self) -> dict:
+        """As pycocotools wants it."""
+        content = {"size": list(self.size), "counts": self.counts}
+        if isinstance(self.counts, str):
+            return content
+        return content | {"counts": rle.frPyObjects(content, *self.size)["counts"].decode()}
+
+    @property
+    def sound(self) -> bool:
+        """Whether the runs fill the image exactly. pycocotools trusts that they do, and may hang or crash if not."""
+        runs = _runs_in(self.counts) if isinstance(self.counts, str) else self.counts
+        return min(runs, default=-1) >= 0 and sum(runs) == self.size[0] * self.size[1]
+
+
+def decoded(mask: Rle) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools', about NumPy 2
+        return rle.decode(mask.compressed()).view(bool)
+
+
+def _runs_in(text: str) -> list[int]:
+    """Five bits a letter, low bits first, with a sixth for more; from the fourth run on, less the run before last."""
+    runs: list[int] = []
+    value = bits = 0
+    for code in (ord(letter) - 48 for letter in text):
+        if not 0 <= code < 64 or bits > 30:
+            return []
+        value, bits = value | (code & 31) << bits, bits + 5
+        if code < 32:
+            runs.append(value - (code >> 4 << bits) + (runs[-2] if len(runs) > 2 else 0))
+            value = bits = 0
+    return [] if bits else runs
+
+
+class CocoImage(Stored):
+    id: int
+    file_name: str
+    width: int
+    height: int
+    sensor: str
+
+
+class CocoAnnotation(Stored):
+    id: int
+    image_id: int
+    category_id: int
+    segmentation: Rle
+    area: int
+    bbox: tuple[int, int, int, int]
+    iscrowd: int = 0
+    instance_id: int
+    visible_share: float | None = None
+    distance: float | None = None
+
+
+class CocoCategory(Stored):
+    id: int
+    name: str
+    supercategory: str
+
+
+class CocoFile(Stored):
+    images: list[CocoImage]
+    annotations: list[CocoAnnotation]
+    categories: list[CocoCategory]
+
+
+def coco_name(split: str) -> str:
+    return f"annotations/instances_{split}.json"
+
+
+def read_coco(dataset: Path, split: str) -> CocoFile:
+    """A split of a coco export, with at least one instance."""
+    if not (path := dataset / coco_name(split)).exists():
+        raise InputError(f"{path} is missing: give a coco export, and a split that it has.")
+    if not (content := read_as(path, CocoFile)).annotations:
+        raise InputError(f"{path} holds no instance: choose another split.")
+    return content

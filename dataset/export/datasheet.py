@@ -1,0 +1,132 @@
+"""The README and the datasheet that go with every export."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+
+from dataset.check import Finding
+from dataset.export.format import Format
+from dataset.export.options import Credits
+from dataset.export.release import Release, counted
+from dataset.splits import SPLITS
+
+CONVENTIONS = """\
+- Cameras follow OpenCV: x right, y down, z forward, and pixel centres on whole numbers.
+- A transform `a_from_b` takes points in b to points in a. Matrices are written row by row.
+- Depth is z along the optical axis, and 0 is no reading.
+- Lengths are in metres and angles in radians, except where README.md names another unit.
+- Object ids are the same in every export of this dataset."""
+METHODS = {
+    "mask": "drawn as masks, without a pose",
+    "click": "posed by software from a click",
+    "proposal": "proposed and posed by software",
+    "points": "posed from pairs of points",
+    "pixels": "posed from pairs of pixels",
+    "adjusted": "adjusted in the editor",
+    "imported": "imported from another dataset",
+    "simulated": "taken from a simulation",
+}
+ACCEPTORS = {"annotator": "an annotator", "model": "software, unseen by an annotator", "source": "their source"}
+
+
+def readme(release: Release, format: Format, credits: Credits) -> str:
+    return f"""\
+# {_title(release, credits)}
+
+{_contents(release)}. DATASHEET.md has the sensors, the licence and how the labels were made, and turnscan.json
+lists the objects and scenes. Verify a copy with `sha256sum -c SHA256SUMS`.
+
+{format.guide(release).strip()}
+"""
+
+
+def datasheet(release: Release, format: Format, credits: Credits, findings: Sequence[Finding]) -> str:
+    made = f"Exported by turnscan {version('turnscan')}: {format.summary}. {_contents(release)}."
+    sections = {
+        "Licence": escaped(credits.licence) if credits.licence else "None is stated: ask the makers before reusing it.",
+        "Conventions and units": CONVENTIONS,
+        "Objects": _objects(release),
+        "Sensors": _sensors(release),
+        "Splits": _splits(release),
+        "Labels": _labels(release, credits),
+        "Changes to the data": format.changes(release),
+        "Known limits": "\n".join(f"- {escaped(each.subject)}: {escaped(each.fault)}." for each in findings),
+    }
+    parts = [f"## {heading}\n\n{text}" for heading, text in sections.items() if text]
+    return "\n\n".join([f"# Datasheet: {_title(release, credits)}", made, *parts]) + "\n"
+
+
+def escaped(text: str) -> str:
+    """Users' text stays text in Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|#&~])", r"\\\1", text)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = ["| " + " | ".join(escaped(str(cell)) for cell in row) + " |" for row in (heads, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(heads), *lines[1:]]) if len(lines) > 1 else ""
+
+
+def _title(release: Release, credits: Credits) -> str:
+    return escaped(credits.title or release.project.path.resolve().name)
+
+
+def _contents(release: Release) -> str:
+    parts = [counted(len(release.things), "object")]
+    parts += [counted(len(release.views), "turntable view")] * bool(release.views)
+    parts += [f"{counted(len(release.frames), 'frame')} of {counted(len(release.scenes), 'scene')}"] * bool(
+        release.frames
+    )
+    return ", ".join(parts)
+
+
+def _objects(release: Release) -> str:
+    instances = Counter(each.object for scene in release.scenes.values() for each in scene.instances)
+    rows = []
+    for id, thing in release.things.items():
+        origin = size = "none"
+        if thing.model:
+            record = thing.model.record()
+            size = " x ".join(f"{side:.0f}" for side in record.size_mm)
+            origin = "imported" if record.imported_from else f"scanned, {record.unseen_share:.0%} never seen"
+        rows.append((id, thing.name, thing.category or "", size, origin, instances[id]))
+    return table(("Id", "Name", "Category", "Size (mm)", "Model", "Instances"), rows)
+
+
+def _sensors(release: Release) -> str:
+    rows = []
+    for key, info in release.sensors.items():
+        shots = [shot for shot in release.shots if shot.sensor == key]
+        calibration = shots[0].calibration
+        sizes = (f"{camera.width}x{camera.height}" for camera in (calibration.color, calibration.depth))
+        kind = "simulated" if info.family == "virtual" else info.family
+        rows.append((key, info.name, kind, *sizes, len(shots)))
+    return table(("Key", "Name", "Kind", "Colour", "Depth", "Images"), rows)
+
+
+def _splits(release: Release) -> str:
+    if not release.shots:
+        return ""
+    views, frames = (Counter(shot.split for shot in shots) for shots in (release.views, release.frames))
+    scenes = Counter(split for split, _ in {(shot.split, shot.group) for shot in release.frames})
+    rule, rows = release.splits.rule, [(split, views[split], scenes[split], frames[split]) for split in SPLITS]
+    words = [f"Whole scenes were divided with seed {rule.seed}." if release.splits.scenes else "No split was made."]
+    if rule.test_tags:
+        words.append(f"The test scenes are those tagged {escaped(' or '.join(rule.test_tags))}.")
+    if rule.test_sensors:
+        names = escaped(" and ".join(sensor.name for sensor in rule.test_sensors))
+        words.append(f"The test frames are those of the {names}; other sensors may show the same scenes in train.")
+    return " ".join(words) + "\n\n" + table(("Split", "Turntable views", "Scenes", "Frames"), rows)
+
+
+def _labels(release: Release, credits: Credits) -> str:
+    instances = [each for scene in release.scenes.values() for each in scene.instances]
+    origins = Counter((each.method, each.accepted_by or "") for each in instances)
+    lines = [f"Labelled by: {escaped(credits.labelled_by)}"] if credits.labelled_by else []
+    lines += ["Turntable views are labelled by software, from the reconstruction's poses."] * bool(release.views)
+    for (method, acceptor), count in origins.most_common():
+        lines.append(f"{counted(count, 'instance')} {METHODS.get(method, method)}, accepted by {ACCEPTORS[acceptor]}.")
+    if posed := [each for each in instances if each.runs]:
+        corrected = sum(bool(each.corrections) for each in posed)
+        lines.append(f"Masks are drawn from the posed models; {corrected} of {len(posed)} instances have corrections.")
+    return "\n".join(f"- {line}" for line in lines)

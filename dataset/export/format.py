@@ -1,0 +1,44 @@
+"""What a format's module provides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from dataset.export.release import Refusal, Release
+from dataset.export.shots import Shot
+from dataset.export.stage import Stage
+from geometry.errors import TurnscanError
+
+
+@dataclass(frozen=True)
+class Format:
+    summary: str
+    """A few words for a list of formats."""
+    write: Callable[[Release, Stage], None]
+    read_back: Callable[[Release, Path], None]
+    """Open what was written as its readers will, and `require` that it holds the release."""
+    guide: Callable[[Release], str]
+    """Markdown for the export's README: its files, their conventions, and how to load them."""
+    changes: Callable[[Release], str] = lambda release: ""
+    """Markdown for the datasheet: how its data differ from what the sensors gave."""
+    refusal: Refusal = lambda shot: None
+    shows_frames: bool = True
+    """If not, it holds only models."""
+    for_training: bool = False
+    """Whether it is nothing but images in splits."""
+    options: tuple[str, ...] = ()
+    """The fields of `Options` that it heeds, besides `views`."""
+
+
+class UnsoundError(TurnscanError):
+    """What was written is not what was meant."""
+
+
+def require(holds: object, path: Path, what: str) -> None:
+    if not holds:
+        raise UnsoundError(f"{path.name} did not read back with {what}, so nothing was exported: please report this.")
+
+
+def without_split(shot: Shot) -> str | None:
+    """The refusal of a format that is divided into splits."""
+    return None if shot.split else "in no split"

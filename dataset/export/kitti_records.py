@@ -1,0 +1,120 @@
+"""KITTI's labels and calibration. A box is held as OpenPCDet holds it: upright in the cloud's frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dataset.importing.reading import numbers_in, read_as, read_bytes, rows_of
+from geometry.camera import Box, Camera
+from geometry.errors import InputError
+from geometry.formats.stored import Stored
+from geometry.transforms import inverse, transform_points, turn_about_z
+
+INDEX = "samples.json"
+DONT_CARE = "DontCare"
+
+
+class KittiInstance(Stored):
+    id: int
+    """As in the upper half of a point's label."""
+    visible_share: float | None = None
+    distance: float | None = None
+
+
+class KittiSample(Stored):
+    name: str
+    split: str
+    sensor: str
+    instances: list[KittiInstance]
+    """In the order of the label file's lines."""
+
+    def file(self, kind: str, suffix: str) -> str:
+        return f"{'testing' if self.split == 'test' else 'training'}/{kind}/{self.name}{suffix}"
+
+
+@dataclass(frozen=True, eq=False)
+class UprightBox:
+    base: np.ndarray
+    """The middle of its underside."""
+    size: np.ndarray
+    """Length, width and height."""
+    heading: float
+    """Of its length, counterclockwise from x."""
+
+    @property
+    def cloud_from_box(self) -> np.ndarray:
+        transform = turn_about_z(self.heading)
+        transform[:3, 3] = self.base
+        return transform
+
+    @property
+    def footprint(self) -> np.ndarray:
+        corners = np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]]) * self.size / 2
+        return transform_points(self.cloud_from_box, corners)[:, :2]
+
+
+class KittiLine(NamedTuple):
+    name: str
+    box: UprightBox
+    score: float
+
+
+def label_line(
+    name: str, truncated: float, occluded: int, pixels: Box, box: UprightBox, camera_from_cloud: np.ndarray
+) -> str:
+    turn = _wrapped(-box.heading - np.pi / 2)
+    alpha = _wrapped(turn + np.arctan2(box.base[1], box.base[0]))
+    numbers = " ".join(f"{n:.6f}" for n in (*box.size[::-1], *transform_points(camera_from_cloud, box.base), turn))
+    return f"{name} {truncated:.2f} {occluded} {alpha:.6f} {_corners(pixels)} {numbers}\n"
+
+
+def dont_care_line(pixels: Box) -> str:
+    return f"{DONT_CARE} -1 -1 -10 {_corners(pixels)} -1 -1 -1 -1000 -1000 -1000 -10\n"
+
+
+def read_lines(path: Path, camera_from_cloud: np.ndarray) -> list[KittiLine]:
+    lines = []
+    for line, (name, *words) in rows_of(path):
+        row = numbers_in(line, words, (14, 15), "a class and KITTI's 14 numbers, and in a result its score")
+        box = UprightBox(transform_points(inverse(camera_from_cloud), row[10:13]), row[9:6:-1], -row[13] - np.pi / 2)
+        lines.append(KittiLine(name, box, row[14] if len(row) == 15 else 1.0))
+    return lines
+
+
+def calibration_text(camera: Camera, camera_from_cloud: np.ndarray) -> str:
+    """OpenPCDet finds its entries by their line."""
+    entries = {f"P{number}": camera.matrix @ np.eye(3, 4) for number in range(4)}
+    entries |= {"R0_rect": np.eye(3), "Tr_velo_to_cam": camera_from_cloud[:3], "Tr_imu_to_velo": np.eye(3, 4)}
+    return "".join(f"{key}: {' '.join(f'{n:.12e}' for n in matrix.flat)}\n" for key, matrix in entries.items())
+
+
+def read_camera_from_cloud(path: Path) -> np.ndarray:
+    rows = {words[0]: words[1:] for _, words in rows_of(path)}
+    numbers = numbers_in(str(path), rows.get("Tr_velo_to_cam:", []), [12], "a KITTI calibration")
+    return np.vstack([numbers.reshape(3, 4), (0, 0, 0, 1)])
+
+
+def read_point_labels(path: Path) -> np.ndarray:
+    if len(content := read_bytes(path)) % 4:
+        raise InputError(f"{path} is not a list of 32-bit labels: write one uint32 for each point.")
+    return np.frombuffer(content, "<u4")
+
+
+def read_samples(dataset: Path, split: str) -> list[KittiSample]:
+    """A split of a kitti export, with at least one instance."""
+    if not (dataset / INDEX).exists():
+        raise InputError(f"{dataset / INDEX} is missing: give a kitti export.")
+    samples = [sample for sample in read_as(dataset / INDEX, list[KittiSample]) if sample.split == split]
+    if not any(sample.instances for sample in samples):
+        raise InputError(f"The {split} split of {dataset} holds no instance: choose another split.")
+    return samples
+
+
+def _corners(pixels: Box) -> str:
+    return f"{pixels.left:.2f} {pixels.top:.2f} {pixels.right - 1:.2f} {pixels.bottom - 1:.2f}"
+
+
+def _wrapped(angle: float) -> float:
+    return (angle + np.pi) % (2 * np.pi) - np.pi

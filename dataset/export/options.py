@@ -1,0 +1,47 @@
+"""What a user chooses for an export."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from dataset.files import write_file
+from dataset.project.project import Project
+from dataset.project.store import plain_text
+from geometry.formats.stored import Stored, read_json
+
+CREDITS_FILE = "credits.json"
+THINNINGS = (1, 2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Options:
+    classes: Literal["object", "category"] = "object"
+    """What a class stands for."""
+    views: bool = True
+    """Whether turntable views are exported."""
+    thin: int = 1
+    """Keep one row of depth in so many."""
+    scale: Literal["random"] | Path | None = None
+    """Resize the train split's instances: at random, or to the mean sizes in a file or another KITTI dataset."""
+
+
+class Credits(Stored):
+    """credits.json: what only the dataset's makers know."""
+
+    title: str | None = None
+    licence: str | None = None
+    labelled_by: str | None = None
+
+
+def read_credits(project: Project) -> Credits:
+    path = project.store.root / CREDITS_FILE
+    return read_json(path, Credits) if path.exists() else Credits()
+
+
+def change_credits(project: Project, changes: Credits) -> Credits:
+    """What is None stays as it was, and empty text clears an entry. A writable project keeps them for next time."""
+    saved, stated = read_credits(project), changes.model_dump(exclude_none=True)
+    texts = {key: plain_text(text, "credit") if text.strip() else None for key, text in stated.items()}
+    if (credits := saved.model_copy(update=texts)) != saved and project.writable:
+        write_file(project.store.root / CREDITS_FILE, credits.as_json())
+    return credits

@@ -1,0 +1,223 @@
+"""The layout of the paper's dataset: every view and frame as images, clouds and text."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dataset.export import paper_records as records
+from dataset.export.coco_records import Rle
+from dataset.export.format import Format, require
+from dataset.export.paper_records import PaperInstance, PaperInstances, settings_text
+from dataset.export.release import Release
+from dataset.export.shots import FrameShot, ViewShot
+from dataset.export.stage import Made, Piece, Stage
+from dataset.export.things import Thing
+from dataset.importing.reading import read_bytes, rows_of
+from dataset.scan_folder import ScanFolder
+from geometry.camera import Box
+from geometry.cloud import Cloud
+from geometry.color_mapping import color_on_depth
+from geometry.formats import images
+from geometry.formats.calibration import StoredCalibration
+from geometry.formats.meshes import read_mesh
+from geometry.formats.pcd import cloud_pcd, read_pcd
+from geometry.formats.ply import cloud_ply, mesh_ply
+from geometry.formats.stored import read_json
+from geometry.frame import Frame
+from geometry.rendering import render_depth
+from labeling.derived import label_images
+from labeling.visibility import DELTA
+
+GUIDE = """
+## Files
+
+```
+objects/000001/
+    label.txt                    the instance label (id and name) and the category label
+    mesh.ply                     coloured; each vertex's `error` is its distance from the readings, 0 if never seen
+    cloud.pcd  cloud.ply         the 360-degree cloud, with normals, in the mesh's frame
+    SENSOR_1/                    one revolution, numbered by its scan
+        settings.txt             how it was acquired
+        camera.json              both cameras, color_from_depth, and the depth unit
+        color/ depth/ infrared/  000.png and so on, as the sensor took them
+        pcd/000.pcd              the object's points in the depth camera: organized, and NaN where removed
+        ply/000.ply              the same points, as a list
+        mask/000.pbm             the object, white, in the colour image
+        pose/000.txt             camera_from_object
+scenes/000001/
+    scene.txt
+    000001/                      one frame
+        camera.json  color/000.png  depth/000.png
+        cloud.pcd                organized, in the depth camera; `label` is the object's id, and 0 is background
+        cloud.ply
+        labels.png               a colour for each object, on black
+        labels_color.txt         each colour pixel's object id, or -1
+        labels_depth.txt         the same for the depth image
+        instances.txt            each instance's label, position, orientation, boxes and occlusion
+        instances.json           its pose as a matrix, and its visible and full masks as COCO's RLE
+```
+
+Depth in millimetres is the stored value times `unit_mm`, plus `offset_mm`, both in camera.json. Images keep their lens
+distortion, and clouds have it removed. `turnscan import` reads this folder back.
+"""
+SCAN_FILES = ("camera.json", "rig.json", "angles.txt", "scan.json", "empty/color.png", "empty/depth.png")
+
+
+def write(release: Release, stage: Stage) -> None:
+    things, scans = release.things.values(), {view.scan: view for view in release.views}
+    pieces = [Piece([thing.stamp, thing.parent], partial(_object, thing)) for thing in things]
+    pieces += [Piece([view_folder(view), scan.folder], partial(_scan, view)) for scan, view in scans.items()]
+    stage.make("Writing the models", pieces)
+    stage.make("Writing the views", [Piece(view.inputs, partial(_view, view)) for view in release.views])
+    stage.make("Writing the scenes", [Piece(frame.inputs, partial(_frame, frame)) for frame in release.frames])
+    for id, truth in release.scenes.items():
+        record = truth.scene.record()
+        facts = {"name": record.name, "kind": record.kind, "tags": ", ".join(record.tags) or None}
+        stage.put(f"scenes/{id:06d}/scene.txt", settings_text(facts | {"split": release.splits.scenes.get(id)}))
+
+
+def view_folder(view: ViewShot) -> str:
+    return f"objects/{view.group:06d}/{view.sensor}_{view.scan.id}"
+
+
+def frame_folder(frame: FrameShot) -> str:
+    return f"scenes/{frame.group:06d}/{frame.id:06d}"
+
+
+def label_colors(count: int) -> np.ndarray:
+    """RGB for ids from 0, which is black. Hues a golden angle apart keep near ids unlike."""
+    ids = np.arange(count + 1)
+    hsv = np.column_stack([ids * 137.508 % 360, 0.9 - 0.2 * (ids % 3), (ids > 0) * (1 - 0.2 * (ids % 2))])
+    return np.rint(255 * cv2.cvtColor(hsv[None].astype(np.float32), cv2.COLOR_HSV2RGB)[0]).astype(np.uint8)
+
+
+def _object(thing: Thing) -> Made:
+    label = {"id": thing.id, "instance": thing.name, "category": thing.category, "parent": thing.parent}
+    files = {"label.txt": settings_text(label).encode()}
+    if model := thing.model:
+        files["mesh.ply"] = mesh_ply(thing.mesh(), {"error": model.vertex_errors()})
+        if not model.record().imported_from:
+            natural_from_model = thing.natural_from_object @ model.object_from_model()
+            cloud = read_pcd(model.folder / "cloud.pcd").cloud.transformed(natural_from_model)
+            files |= {"cloud.pcd": cloud_pcd(cloud), "cloud.ply": cloud_ply(cloud)}
+            files["report.json"] = read_bytes(model.folder / "report.json")
+    return _within(f"objects/{thing.id:06d}", files)
+
+
+def _scan(view: ViewShot) -> Made:
+    record, calibration, folder = view.scan.record(), view.calibration, view.scan.folder
+    table = view.scan.views().rig.table()
+    settings: dict[str, object] = {
+        "sensor": record.sensor.name,
+        "serial": record.sensor.serial,
+        "started": record.started.isoformat(),
+        "views": record.planned,
+        "mean_step_degrees": f"{360 / record.planned:g}",
+        "depth_frames_averaged": record.averaged,
+        "settle_seconds": record.settle,
+        "color_size": f"{calibration.color.width}x{calibration.color.height}",
+        "depth_size": f"{calibration.depth.width}x{calibration.depth.height}",
+        "depth_unit_mm": f"{1000 * calibration.depth_unit:.9g}",
+        "depth_offset_mm": f"{1000 * calibration.depth_offset:.9g}",
+    }
+    if table:
+        camera = table.table_from_camera[:3, 3]
+        settings["distance_to_table_metres"] = f"{np.linalg.norm(camera):.4f}"
+        settings["height_above_table_metres"] = f"{camera[2]:.4f}"
+    files = {name: read_bytes(folder / name) for name in SCAN_FILES if (folder / name).exists()}
+    return _within(view_folder(view), files | {"settings.txt": settings_text(settings).encode()})
+
+
+def _view(view: ViewShot) -> Made:
+    frame, (label,) = view.truth()
+    box, stem = label.depth.full.box if label.depth.full else Box(0, 0, 1, 1), f"{view.index:03d}"
+    drawn = render_depth(view.things[view.group].mesh(), frame.calibration.depth.cropped(box), view.camera_from_object)
+    depth = np.zeros_like(frame.depth)
+    depth[box.slices] = frame.depth[box.slices] * ((drawn > 0) & (np.abs(frame.depth[box.slices] - drawn) < DELTA))
+    cloud = _cloud(Frame(frame.color, depth, frame.calibration))
+    height, width = frame.calibration.color.shape
+    black = np.packbits(~label.color.visible.image((height, width)), axis=1)
+    files = {f"{kind}/{stem}.png": view.png(kind) for kind in view.files()} | {
+        f"pcd/{stem}.pcd": cloud_pcd(cloud, normals=False),
+        f"ply/{stem}.ply": _points_ply(cloud),
+        f"mask/{stem}.pbm": b"P4\n%d %d\n" % (width, height) + black.tobytes(),
+        f"pose/{stem}.txt": records.pose_text(view.camera_from_object, view.in_model).encode(),
+    }
+    return _within(view_folder(view), files)
+
+
+def _frame(shot: FrameShot) -> Made:
+    frame, labels = shot.truth()
+    (in_color, in_depth), cloud, shape = label_images(labels, frame), _cloud(frame), frame.calibration.color.shape
+    picture, colors, instances = np.zeros((*shape, 3), np.uint8), label_colors(max(shot.things, default=0)), []
+    for label in labels:
+        visible, pose = label.color.visible, label.camera_from_object
+        picture[visible.box.slices][visible.pixels] = colors[label.object]
+        instance = PaperInstance(
+            id=label.id,
+            object=label.object,
+            camera_from_object=None if pose is None else pose.tolist(),
+            attributes=label.instance.attributes,
+            masks={"visible": Rle.packed(visible, shape), "full": Rle.packed(label.color.full, shape)},
+        )
+        instances.append(instance)
+    files = {f"{kind}/000.png": shot.png(kind) for kind in shot.files()} | {
+        "camera.json": StoredCalibration.of(shot.calibration).as_json(),
+        "frame.json": shot.stored.record().as_json(),
+        "cloud.pcd": cloud_pcd(cloud, in_depth.objects, normals=False),
+        "cloud.ply": _points_ply(cloud),
+        "labels.png": images.png(picture),
+        "labels_color.txt": records.labels_text(in_color.objects),
+        "labels_depth.txt": records.labels_text(in_depth.objects),
+        "instances.txt": records.instances_text(labels).encode(),
+        "instances.json": PaperInstances(instances=instances).as_json(),
+    }
+    return _within(frame_folder(shot), files)
+
+
+def _cloud(frame: Frame) -> Cloud:
+    points = frame.points()
+    return Cloud(points, color_on_depth(frame)[0], np.broadcast_to(np.float32(0), points.shape))
+
+
+def _points_ply(organized: Cloud) -> bytes:
+    """The points that are there, with their colours. A view has no normals."""
+    there = np.flatnonzero(np.isfinite(organized.points[..., 2]))
+    records = np.empty(len(there), [("point", "V12"), ("color", "V3")])
+    records["point"] = np.ascontiguousarray(organized.points, "<f4").view("V12").take(there)
+    records["color"] = np.ascontiguousarray(organized.colors).view("V3").take(there)
+    properties = [f"property float {axis}" for axis in "xyz"] + [
+        f"property uchar {c}" for c in ("red", "green", "blue")
+    ]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(there)}", *properties, "end_header\n"]
+    return "\n".join(header).encode() + records.tobytes()
+
+
+def _within(folder: str, files: dict[str, bytes]) -> Made:
+    return Made({f"{folder}/{name}": content for name, content in files.items()})
+
+
+def read_back(release: Release, folder: Path) -> None:
+    """Every mesh and pose, and the shape of one cloud in each scan or scene."""
+    for thing in release.models:
+        path = folder / f"objects/{thing.id:06d}/mesh.ply"
+        require(np.allclose(read_mesh(path).bounds, thing.bounds, atol=1e-6), path, "the model's size")
+    for view in release.views:
+        path = folder / view_folder(view) / f"pose/{view.index:03d}.txt"
+        require(np.allclose(records.read_pose(path), view.camera_from_object), path, "its pose")
+    for frame in release.frames:
+        path = folder / frame_folder(frame) / "instances.txt"
+        listed = read_json(path.with_suffix(".json"), PaperInstances).instances
+        require([int(words[0]) for _, words in rows_of(path)] == [each.id for each in listed], path, "its instances")
+    samples = {view_folder(view): f"pcd/{view.index:03d}.pcd" for view in release.views if view.in_model}
+    samples |= dict.fromkeys({frame.group: frame_folder(frame) for frame in release.frames}.values(), "cloud.pcd")
+    for name, cloud in samples.items():
+        views = ScanFolder(folder / name)
+        with (path := folder / name / cloud).open("rb") as file:
+            size = b"WIDTH %d\nHEIGHT %d\n" % views.calibration.depth.shape[::-1]
+            require(size in file.read(512), path, "the depth image's rows and columns")
+
+
+FORMAT = Format("the paper's layout: images, clouds, meshes and text labels", write, read_back, lambda release: GUIDE)

@@ -1,0 +1,85 @@
+"""An export from start to end."""
+
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from dataset.check import Finding, check_project
+from dataset.export.datasheet import datasheet, readme
+from dataset.export.format import Format
+from dataset.export.formats import FORMATS
+from dataset.export.manifest import MANIFEST
+from dataset.export.options import Credits, Options, change_credits
+from dataset.export.release import Release, counted
+from dataset.export.stage import staging
+from dataset.project.project import Project
+from dataset.splits import Splits, extended, read_splits, split_project
+from geometry.errors import InputError
+from geometry.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    format: str
+    objects: int
+    views: int
+    scenes: int
+    frames: int
+    files: int
+    reused: int
+    left_out: list[str]
+    warnings: list[Finding]
+
+    @property
+    def summary(self) -> str:
+        counts = {"object": self.objects, "view": self.views, "scene": self.scenes, "frame": self.frames}
+        held = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        return f"{held}, in {counted(self.files, 'file')}" + f" ({self.reused} unchanged)" * bool(self.reused)
+
+
+def publish(
+    project: Project,
+    name: str,
+    out: Path,
+    options: Options | None = None,
+    credits: Credits | None = None,
+    progress: Progress = silent,
+) -> Exported:
+    format, options = _format(name, options or Options())
+    with staging(out, name, progress) as stage:
+        findings = check_project(project, only_published=True, scenes=format.shows_frames, progress=progress)
+        if errors := [finding for finding in findings if finding.blocking]:
+            more = f" `turnscan check` lists {len(errors) - 1} more." if len(errors) > 1 else ""
+            raise InputError(errors[0].words + more)
+        release = Release(project, options, _splits(project, format), format.refusal, scenes=format.shows_frames)
+        if not (release.shots or (release.models and not format.for_training)):
+            cure = "scan an object" + ", or label a scene and mark it as done" * format.shows_frames
+            raise InputError(f"{project.path} has nothing for a {name} export yet: {cure}.")
+        credits = change_credits(project, credits or Credits())
+        format.write(release, stage)
+        stage.put(MANIFEST, release.manifest(name).as_json())
+        stage.put("README.md", readme(release, format, credits))
+        stage.put("DATASHEET.md", datasheet(release, format, credits, findings))
+        progress("Reading the export back", 0, 1)
+        format.read_back(release, stage.folder)
+    counts = len(release.things), len(release.views), len(release.scenes), len(release.frames)
+    return Exported(out, name, *counts, len(stage.checksums), stage.reused, release.left_out, findings)
+
+
+def _format(name: str, options: Options) -> tuple[Format, Options]:
+    if not (format := FORMATS.get(name)):
+        raise InputError(f'"{name}" is not a format: choose one of {", ".join(FORMATS)}.')
+    for option in fields(options):
+        if option.name not in ("views", *format.options) and getattr(options, option.name) != option.default:
+            heeding = " or ".join(other for other, each in FORMATS.items() if option.name in each.options)
+            raise InputError(f'The {name} format has no option "{option.name}": leave it out, or export as {heeding}.')
+    return format, replace(options, views=options.views and format.shows_frames)
+
+
+def _splits(project: Project, format: Format) -> Splits:
+    """New scenes get their split now if the project has splits, or if the format is of no use without."""
+    saved = read_splits(project)
+    if not (format.shows_frames and (format.for_training or saved.scenes)):
+        return saved
+    splits = extended(project, saved)
+    return split_project(project) if splits != saved and project.writable else splits

@@ -1,0 +1,206 @@
+"""What of a project is fit to publish. Every format, and the statistics, see the project only through this."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from capture.sensors.sensor import SensorInfo
+from dataset.export.manifest import ListedFrame, ListedObject, ListedScene, Manifest
+from dataset.export.options import Options
+from dataset.export.shots import FrameShot, Shot, ViewShot
+from dataset.export.stage import digest
+from dataset.export.things import Thing
+from dataset.project.annotations import FILE, GroundTruth, read_annotations, stale_instances
+from dataset.project.models import ModelVersion
+from dataset.project.objects import ProjectObject
+from dataset.project.project import Project
+from dataset.project.scans import Scan
+from dataset.project.scenes import Scene
+from dataset.project.store import Part
+from dataset.scan_folder import MOST_VIEWS
+from dataset.splits import Split, Splits, read_splits, read_withheld
+from geometry.errors import InputError
+from geometry.formats.calibration import StoredTable
+from geometry.formats.stored import read_json
+from geometry.transforms import inverse
+
+Refusal = Callable[[Shot], str | None]
+"""Why a format cannot hold a shot, if it cannot."""
+
+
+class Class(NamedTuple):
+    id: int
+    name: str
+    above: str
+    """The wider class."""
+
+
+class Release:
+    """The project as it was when this was made. It holds no images and no meshes."""
+
+    def __init__(
+        self,
+        project: Project,
+        options: Options | None = None,
+        splits: Splits | None = None,
+        refusal: Refusal = lambda shot: None,
+        *,
+        scenes: bool = True,
+    ) -> None:
+        self.project, self.options, self.splits = project, options or Options(), splits or read_splits(project)
+        self.left_out: list[str] = []
+        """For the user, a sentence about each thing. The export itself never names them."""
+        parents = project.categories()
+        self.things = {each.id: Thing.of(each, parents) for each in project.objects()}
+        self._keys, self._refusal = sensor_keys(project), refusal
+        self.views = [view for thing in self.things.values() if self.options.views for view in self._views_of(thing)]
+        self.frames = [frame for scene in project.scenes() if scenes for frame in self._frames_of(scene)]
+
+    @property
+    def shots(self) -> list[Shot]:
+        return [*self.views, *self.frames]
+
+    @property
+    def models(self) -> list[Thing]:
+        """The objects that have a model."""
+        return [thing for thing in self.things.values() if thing.model]
+
+    @cached_property
+    def scenes(self) -> dict[int, GroundTruth]:
+        return {frame.group: frame.scene for frame in self.frames}
+
+    @cached_property
+    def sensors(self) -> dict[str, SensorInfo]:
+        used = {shot.sensor for shot in self.shots}
+        return {key: info for info, key in self._keys.items() if key in used}
+
+    @cached_property
+    def classes(self) -> dict[int, Class]:
+        """Each object's class. A category has the id of its first object, so no id changes as the project grows."""
+        firsts: dict[str, Class] = {}
+        classes = {}
+        for id, thing in self.things.items():
+            classes[id] = Class(id, thing.name, thing.category or thing.name)
+            if self.options.classes == "category" and thing.category:
+                classes[id] = firsts.setdefault(
+                    thing.category, Class(id, thing.category, thing.parent or thing.category)
+                )
+        return classes
+
+    def manifest(self, format: str) -> Manifest:
+        objects, frames = {}, {id: dict[int, ListedFrame]() for id in self.scenes}
+        for id, thing in self.things.items():
+            centre = thing.centre.tolist() if thing.model else None
+            objects[id] = ListedObject(name=thing.name, category=thing.category, parent=thing.parent, centre=centre)
+        for shot in self.frames:
+            assert shot.split
+            listed = ListedFrame(sensor=shot.sensor, moment=shot.stored.record().moment, split=shot.split)
+            frames[shot.group][shot.id] = listed
+        scenes = {
+            id: ListedScene(**dict(truth.scene.record()), split=self.splits.scenes.get(id), frames=frames[id])
+            for id, truth in self.scenes.items()
+        }
+        return Manifest(format=format, sensors=self.sensors, objects=objects, scenes=scenes)
+
+    def _views_of(self, thing: Thing) -> Iterator[ViewShot]:
+        if not thing.model:
+            self.left_out.append(f"The views of object {thing.id}, {thing.name}: it has no model.")
+            return
+        posed = posed_scans(thing.stored, thing.model)
+        for scan in thing.stored.usable_scans():
+            if scan.id not in posed:
+                self.left_out.append(
+                    f"Scan {scan.id} of object {thing.id}, {thing.name}: the model has no poses for it."
+                )
+                continue
+            sensor, (poses, doubtful) = scan.record().sensor, posed[scan.id]
+            key, stamp = self._keys[sensor], digest([thing.stamp, scan.digest(), poses])
+            for index, pose in enumerate(inverse(thing.natural_from_object @ poses)):
+                sound, id = index not in doubtful, (scan.id - 1) * MOST_VIEWS + index
+                split: Split | None = "train" if sound and sensor not in self.splits.rule.test_sensors else None
+                view = ViewShot(thing.id, id, key, split, stamp, self.things, scan, index, pose, sound)
+                if not self._refusal(view):
+                    yield view
+
+    def _frames_of(self, scene: Scene) -> Iterator[FrameShot]:
+        if reason := why_left_out(scene):
+            self.left_out.append(f"{title_of(scene)}: {reason}.")
+            return
+        truth, withheld, reasons = GroundTruth(scene), read_withheld(scene), Counter[str]()
+        stamps = [self.things[instance.object].stamp for instance in truth.instances]
+        stamp = digest([scene.folder / FILE, scene.record().kind, list(truth.cameras.items()), stamps])
+        for stored in scene.frames():
+            if withheld.covers(stored.id) or stored.id in truth.annotations.left_out:
+                reasons["withheld" if withheld.covers(stored.id) else "left out by the annotator"] += 1
+                continue
+            sensor, own = stored.record().sensor, digest([stamp, stored.folder / "camera.json"])
+            split = self.splits.of_frame(scene.id, sensor)
+            shot = FrameShot(scene.id, stored.id, self._keys[sensor], split, own, self.things, stored, truth)
+            if reason := self._refusal(shot):
+                reasons[reason] += 1
+            else:
+                yield shot
+        self.left_out += [f"{title_of(scene)}: {counted(count, 'frame')} {why}." for why, count in reasons.items()]
+
+
+def why_left_out(scene: Scene) -> str | None:
+    if read_withheld(scene).scene:
+        return "it is withheld"
+    if not (annotations := read_annotations(scene)).done:
+        return "it is not marked as done"
+    if stale_instances(scene, annotations):
+        return "its poses have not been scored since a model or a calibration changed"
+    return None
+
+
+def title_of(scene: Scene) -> str:
+    return f"Scene {scene.id}, {scene.record().name}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def posed_scans(thing: ProjectObject, model: ModelVersion) -> dict[int, tuple[np.ndarray, list[int]]]:
+    """object_from_camera and the doubtful views of each scan that the model poses, or that was taken with one."""
+    scans, poses = {scan.id: scan for scan in thing.scans()}, model.object_from_camera()
+    known = [each for each in model.record().posed if each.scan in scans]
+    known = [each for each in known if scans[each.scan].record().revolution == each.revolution]
+    found = {each.scan: (poses[each.scan], each.left_out) for each in known}
+    for scan in (scan for scan in thing.usable_scans() if scan.id not in found):
+        record = scan.record()
+        for each in (each for each in known if (each.revolution, each.views) == (record.revolution, record.planned)):
+            there, here = _table_from_camera(scans[each.scan]), _table_from_camera(scan)
+            if there is not None and here is not None:
+                found[scan.id] = poses[each.scan] @ inverse(there) @ here, each.left_out
+    return found
+
+
+def sensor_keys(project: Project) -> dict[SensorInfo, str]:
+    """A short name for each sensor, of letters and digits only, as paths and BOP's file names need."""
+    keys: dict[SensorInfo, str] = {}
+    for info in dict.fromkeys(_sensors_in(project)):
+        word = re.sub(r"[^a-z0-9]", "", info.name.lower())[:24] or "sensor"
+        keys[info] = next(
+            key for n in range(len(keys) + 1) if (key := f"{word}{n + 1 if n else ''}") not in keys.values()
+        )
+    return keys
+
+
+def _sensors_in(project: Project) -> Iterable[SensorInfo]:
+    parts: list[Part] = [scan for thing in project.objects() for scan in thing.scans()]
+    parts += [frame for scene in project.scenes() for frame in scene.frames()]
+    for part in parts:
+        try:
+            yield part.record().sensor
+        except InputError:  # `check` reports it, if it is to be published
+            continue
+
+
+def _table_from_camera(scan: Scan) -> np.ndarray | None:
+    table = read_json(scan.folder / "rig.json", StoredTable).table()
+    return table.table_from_camera if table else None

@@ -1,0 +1,187 @@
+"""Turntable views and scenes' frames alike, as labelled images that are decoded when they are asked for."""
+
+import copy
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from dataset.export.things import Thing
+from dataset.importing.reading import read_bytes
+from dataset.project.annotations import FrameTruth, GroundTruth
+from dataset.project.scans import Scan
+from dataset.project.scenes import SceneFrame
+from dataset.scan_folder import ScanFolder
+from dataset.splits import Split
+from geometry.camera import Calibration
+from geometry.errors import ScanError
+from geometry.formats import images
+from geometry.formats.png import SIGNATURE
+from geometry.transforms import inverse, rigid
+from labeling.derived import Label, Labeller, OrientedBox
+from labeling.instances import Instance, Run
+
+_PLAIN_PNG = {"color": [(8, 2)], "depth": [(16, 0)], "infrared": [(8, 0), (16, 0)]}
+"""The bit depths and colour types that every reader takes as we do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shot(ABC):
+    group: int
+    """Its scene's id, or its object's."""
+    id: int
+    """Its own within the group, and the same in every export."""
+    sensor: str
+    split: Split | None
+    """None for a view that nobody should train on."""
+    stamp: str
+    """Changes whenever its labels may."""
+    things: Mapping[int, Thing]
+
+    @property
+    @abstractmethod
+    def number(self) -> int:
+        """Its own within the project, and the same in every export."""
+
+    @property
+    @abstractmethod
+    def calibration(self) -> Calibration:
+        """The one by which its stored depth is rightly read."""
+
+    @property
+    @abstractmethod
+    def camera_from_scene(self) -> np.ndarray | None: ...
+
+    @property
+    @abstractmethod
+    def up(self) -> np.ndarray | None:
+        """In the depth camera, if a turntable tells it."""
+
+    @abstractmethod
+    def files(self) -> dict[str, Path]:
+        """Its images, under "color", "depth" and maybe "infrared"."""
+
+    @abstractmethod
+    def truth(self) -> FrameTruth:
+        """Its poses and boxes refer to the meshes of `things`."""
+
+    @property
+    def inputs(self) -> object:
+        """What a piece that is made from it depends on."""
+        return [self.number, self.sensor, self.split, self.stamp, list(self.files().values())]
+
+    def png(self, kind: str) -> bytes:
+        """The stored image, encoded again only if it is not a plain PNG already."""
+        content = read_bytes(path := self.files()[kind])
+        plain = content.startswith(SIGNATURE) and struct.unpack_from("BB", content, 24) in _PLAIN_PNG[kind]
+        if plain and b"eXIf" not in content[: content.find(b"IDAT")]:
+            return content
+        return images.png(images.read_color(path) if kind == "color" else images.read_gray(path))
+
+
+@dataclass(frozen=True, eq=False)
+class FrameShot(Shot):
+    stored: SceneFrame
+    scene: GroundTruth
+
+    @property
+    def number(self) -> int:
+        return self.group * 10**6 + self.id
+
+    @property
+    def calibration(self) -> Calibration:
+        calibration, bias = self.stored.calibration(), self.scene.annotations.depth_bias
+        offset = calibration.depth_offset - bias.get(self.stored.record().sensor.serial, 0)
+        return replace(calibration, depth_offset=offset)
+
+    @property
+    def camera_from_scene(self) -> np.ndarray | None:
+        scene_from_camera = self.scene.cameras[self.id]
+        return None if scene_from_camera is None else inverse(scene_from_camera)
+
+    @property
+    def up(self) -> np.ndarray | None:
+        pose = self.camera_from_scene
+        return pose[:3, 2] if pose is not None and self.scene.scene.record().kind == "revolution" else None
+
+    @property
+    def has_unposed(self) -> bool:
+        """Whether it shows an instance that has only a mask."""
+        unposed = (each for each in self.scene.instances if each.pose(self.id, self.scene.cameras) is None)
+        return any(each.correction(self.id).added or each.correction(self.id, "full").added for each in unposed)
+
+    def files(self) -> dict[str, Path]:
+        return image_files(ScanFolder(self.stored.folder, infrared=True), 0)
+
+    def truth(self) -> FrameTruth:
+        frame, labels = _with_meshes(self.scene).of(self.stored)
+        return FrameTruth(frame, [_natural(label, self.things[label.object]) for label in labels])
+
+
+@dataclass(frozen=True, eq=False)
+class ViewShot(Shot):
+    scan: Scan
+    index: int
+    camera_from_object: np.ndarray
+    in_model: bool
+    """If not, the view disagreed with the others, and its pose is doubtful."""
+
+    @property
+    def number(self) -> int:
+        return 10**12 + self.group * 10**6 + self.id
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._views.calibration
+
+    @property
+    def camera_from_scene(self) -> np.ndarray:
+        return self.camera_from_object
+
+    @property
+    def up(self) -> np.ndarray | None:
+        return table.table_from_camera[2, :3] if (table := self._views.rig.table()) else None
+
+    def files(self) -> dict[str, Path]:
+        return image_files(self._views, self.index)
+
+    def truth(self) -> FrameTruth:
+        frame, run = self._views[self.index].frame, Run.of([self.id], self.id, self.camera_from_object)
+        instance = Instance(id=1, object=self.group, method="imported", accepted_by="model", runs=[run])
+        labels = Labeller(frame, self.id).labels([instance], {self.group: self.things[self.group].mesh()}, {})
+        if self.in_model and not labels[0].color.visible:
+            raise ScanError(f"The model is not to be seen in view {self.index} of {self.scan.folder}: rebuild it.")
+        return FrameTruth(frame, labels)
+
+    @property
+    def _views(self) -> ScanFolder:
+        return _opened(self.scan, self.stamp)
+
+
+def image_files(views: ScanFolder, index: int) -> dict[str, Path]:
+    number = list(views.color_files)[index]
+    kinds = {"color": views.color_files, "depth": views.depth_files, "infrared": views.infrared_files}
+    return {kind: files[number] for kind, files in kinds.items() if files}
+
+
+def _natural(label: Label, thing: Thing) -> Label:
+    if label.camera_from_object is None:
+        return label
+    pose = label.camera_from_object @ inverse(thing.natural_from_object)
+    box = OrientedBox(pose @ rigid(translation=thing.centre), np.ptp(thing.bounds, axis=0))
+    return replace(label, camera_from_object=pose, box=box)
+
+
+@lru_cache(maxsize=4)
+def _with_meshes(scene: GroundTruth) -> GroundTruth:
+    """A copy gathers the meshes, so that only the scenes being worked on hold any."""
+    return copy.copy(scene)
+
+
+@lru_cache(maxsize=4)
+def _opened(scan: Scan, stamp: str) -> ScanFolder:
+    return scan.views(infrared=True)

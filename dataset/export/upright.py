@@ -1,0 +1,45 @@
+"""A frame in a level frame of reference, with an upright box round each posed instance."""
+
+import numpy as np
+
+from dataset.export.kitti_records import UprightBox
+from geometry.frame import Frame
+from geometry.planes import Plane, coarse_step, find_patches
+from geometry.surface_image import SurfaceImage
+from geometry.transforms import rigid, transform_points, turn_about_z, unit
+
+RESTING = 0.015
+"""Metres. An object whose lowest point is this near a plane stands on it."""
+
+
+def find_up(frame: Frame, placed: list[np.ndarray]) -> np.ndarray:
+    """The normal of the plane on which most objects stand, given their vertices; the largest if several do as well."""
+    camera = frame.calibration.depth
+    coarse = SurfaceImage(camera, frame.depth, np.zeros((*camera.shape, 3), np.uint8)).shrunk(coarse_step(camera))
+
+    def merit(plane: Plane, area: int) -> tuple[int, bool, int]:
+        standing = sum(abs((vertices @ plane.up).min() + plane.distance) < RESTING for vertices in placed)
+        return standing, plane.up[1] < -0.2, area  # a wall leans the other way in a camera that looks down
+
+    planes = [
+        (Plane.of(each.plane_from_camera), int(each.mask.sum())) for each in find_patches(coarse.depth, coarse.camera)
+    ]
+    return max(planes, key=lambda each: merit(*each))[0].up if planes else np.array([0.0, -1, 0])
+
+
+def levelled_from_camera(up: np.ndarray) -> np.ndarray:
+    """About the camera's own origin: x forward, y left and z up, as a lidar has them."""
+    right = np.cross((0, 0, 1), up) if abs(up[2]) < 0.95 else np.array([1, 0, 0]) - up[0] * up
+    left, transform = -unit(right), rigid()
+    transform[:3, :3] = np.cross(left, up), left, up
+    return transform
+
+
+def upright_box(vertices: np.ndarray, cloud_from_object: np.ndarray) -> UprightBox:
+    """Its heading is that of the object's x axis, or of its y axis while x points up or down."""
+    axis = cloud_from_object[:3, 0 if abs(cloud_from_object[2, 0]) < 0.8 else 1]
+    heading = float(np.arctan2(axis[1], axis[0]))
+    turned = np.ascontiguousarray(transform_points(turn_about_z(-heading) @ cloud_from_object, vertices).T)
+    low, high = turned.min(1).astype(float), turned.max(1).astype(float)
+    base = transform_points(turn_about_z(heading), np.append((low + high)[:2] / 2, low[2]))
+    return UprightBox(base, high - low, heading)

@@ -1,0 +1,112 @@
+"""Ultralytics YOLO: one dataset of boxes, and one of segments that shares its images."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dataset.export.format import Format, require, without_split
+from dataset.export.release import Class, Release
+from dataset.export.shots import Shot
+from dataset.export.stage import Made, Piece, Stage
+from dataset.importing.reading import rows_of
+from dataset.splits import SPLITS
+from labeling.masks.mask import Mask
+
+ROOTS = ("", "segments/")
+GUIDE = """
+## Files
+
+| | |
+|---|---|
+| `data.yaml`, `images/SPLIT/`, `labels/SPLIT/` | boxes: class, centre x, centre y, width, height |
+| `segments/`, with the same three | segments: class, then x and y of each corner of one polygon |
+
+Coordinates are shares of the image's width and height, and describe what is visible. A class is its object's id
+less one. A mask in several parts, or with holes, is one polygon whose parts are joined by lines without width.
+If a split is empty, data.yaml names another in its place, and says so.
+
+```
+yolo detect train data=data.yaml model=yolo11n.pt
+yolo segment train data=segments/data.yaml model=yolo11n-seg.pt
+```
+"""
+
+
+def write(release: Release, stage: Stage) -> None:
+    pieces = [Piece([shot.inputs, release.classes], partial(_image, shot, release.classes)) for shot in release.shots]
+    stage.make("Writing the images", pieces)
+    for root in ROOTS:
+        stage.put(f"{root}data.yaml", _settings(release))
+
+
+def polygon(mask: Mask) -> np.ndarray:
+    """Pixels (n, 2) round all of a mask's parts and holes, which filled by the even-odd rule give the mask."""
+    from scipy.spatial import KDTree
+
+    corner = mask.box.left, mask.box.top
+    contours, _ = cv2.findContours(mask.pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+    path, *others = sorted((contour.reshape(-1, 2) for contour in contours), key=len, reverse=True)
+    for other in others:
+        gaps, nearest = KDTree(path).query(other)
+        start, joint = gaps.argmin(), nearest[gaps.argmin()]
+        path = np.concatenate([path[: joint + 1], other[start:], other[: start + 1], path[joint:]])
+    return path if len(path) >= 3 else np.resize(path, (3, 2))  # fewer corners would be read as a box
+
+
+def _image(shot: Shot, classes: dict[int, Class]) -> Made:
+    frame, labels = shot.truth()
+    size, boxes, segments = np.array(frame.color.shape[1::-1]), "", ""
+    for label in labels:
+        if mask := label.color.visible:
+            low, high = np.reshape(mask.box, (2, 2)) / size
+            boxes += _line(classes[label.object], np.array([(low + high) / 2, high - low]))
+            segments += _line(classes[label.object], (polygon(mask) + 0.5) / size)
+    image, files = shot.png("color"), {}
+    for root, text in zip(ROOTS, (boxes, segments), strict=True):
+        files[f"{root}images/{shot.split}/{shot.number}.png"] = image
+        files[f"{root}labels/{shot.split}/{shot.number}.txt"] = text.encode()
+    return Made(files)
+
+
+def _line(kind: Class, numbers: np.ndarray) -> str:
+    return f"{kind.id - 1} {' '.join(f'{number:.6f}' for number in numbers.ravel().tolist())}\n"
+
+
+def _settings(release: Release) -> str:
+    """With no "path", Ultralytics looks beside the file. It insists on train and val."""
+    filled, lines = [split for split in SPLITS if any(shot.split == split for shot in release.shots)], []
+    for split in SPLITS:
+        if split in filled:
+            lines.append(f"{split}: images/{split}")
+        elif split != "test":
+            lines.append(f"{split}: images/{filled[0 if split == 'train' else -1]}  # there are no {split} images")
+    names = {each.id: each.name for each in release.classes.values()}
+    texts = (
+        json.dumps(names.get(id, f"unused {id}"), ensure_ascii=False) for id in range(1, max(names, default=1) + 1)
+    )
+    return "\n".join([*lines, "names:", *(f"  {index}: {text}" for index, text in enumerate(texts))]) + "\n"
+
+
+def read_back(release: Release, folder: Path) -> None:
+    classes = {each.id - 1 for each in release.classes.values()}
+    for shot in release.shots:
+        paths = [folder / f"{root}labels/{shot.split}/{shot.number}.txt" for root in ROOTS]
+        boxes, segments = ([np.array(words, float) for _, words in rows_of(path)] for path in paths)
+        require([len(row) for row in boxes] == [5] * len(segments), paths[0], "a box for each segment")
+        require(all(len(row) > 6 and len(row) % 2 for row in segments), paths[1], "whole polygons")
+        for row in boxes + segments:
+            require(row[0] in classes and 0 < row[1:].min() <= row[1:].max() <= 1, paths[0], "numbers in range")
+
+
+FORMAT = Format(
+    "YOLO boxes and segments",
+    write,
+    read_back,
+    lambda release: GUIDE,
+    refusal=without_split,
+    for_training=True,
+    options=("classes",),
+)

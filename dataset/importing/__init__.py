@@ -1,0 +1,1 @@
+"""Reading what other tools wrote. The originals are only read."""

@@ -1,0 +1,43 @@
+"""Organized PCDs as frames."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dataset.frame_file import read_frame
+from dataset.importing.reading import entries
+from geometry.camera import Camera
+from geometry.errors import InputError
+from geometry.frame import Frame
+from geometry.threads import in_parallel
+
+DEPTH_UNITS = (0.0002, 0.001)
+"""Metres in a count: the first, if the farthest point allows. Both hold whole millimetres exactly."""
+SAME_CAMERA = 0.25
+"""Pixels by which cameras that were fitted to one sensor's clouds may differ."""
+
+
+def cloud_files(source: Path) -> list[Path]:
+    """A PCD, or those in a folder in the order of the numbers in their names."""
+    files = [path for path in entries(source).values() or [source] if path.suffix.lower() == ".pcd"]
+    return sorted(files, key=lambda path: [int(number) for number in re.findall(r"[0-9]+", path.stem)])
+
+
+def cloud_frames(files: Sequence[Path], *, one_sensor: bool) -> Iterator[Frame]:
+    """A cloud that the first one's camera explains gets that camera, so that they count as one sensor's."""
+    first = None
+    for path, frame in zip(files, in_parallel(read_frame, files), strict=True):
+        unit = DEPTH_UNITS[0] if frame.depth.max() < 0xFFFF * DEPTH_UNITS[0] else DEPTH_UNITS[1]
+        own = replace(frame.calibration, depth_unit=unit)
+        first = first or own
+        if not (shared := _explains(first.depth, frame)) and one_sensor:
+            raise InputError(f"{path} is not from the sensor of {files[0].name}: import each sensor's clouds apart.")
+        yield replace(frame, calibration=first if shared and (one_sensor or unit <= first.depth_unit) else own)
+
+
+def _explains(camera: Camera, frame: Frame) -> bool:
+    own, there = frame.calibration.depth, frame.depth > 0
+    return camera.shape == own.shape and np.abs(camera.rays - own.rays)[there].max() * own.fx < SAME_CAMERA

@@ -1,0 +1,99 @@
+"""Importing our own export in the paper format."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dataset.check_files import check_images
+from dataset.export.coco_records import Rle, decoded
+from dataset.export.manifest import MANIFEST, Manifest
+from dataset.export.paper_records import DOUBTFUL, PaperInstances, read_pose
+from dataset.importing.adding import Imported, LabelledScene, Stated, importing_into
+from dataset.importing.reading import entries, read_bytes, read_long_text
+from dataset.importing.scans import staged_copy
+from dataset.project.new_models import add_mesh, add_model
+from dataset.project.objects import ProjectObject
+from dataset.project.project import Project
+from dataset.project.scans import Scan, ScanRecord
+from dataset.project.scenes import FrameRecord
+from dataset.scan_folder import ScanFolder
+from geometry.errors import InputError
+from geometry.formats.meshes import read_mesh
+from geometry.formats.pcd import read_pcd
+from geometry.formats.ply_reader import parse_ply
+from geometry.formats.stored import read_json
+from geometry.frame import View
+from geometry.progress import Progress, silent
+from geometry.table import Table
+from geometry.transforms import inverse
+from labeling.masks.mask import Mask
+from reconstruction.model import LeftOut, Model, Report
+
+
+def import_paper(project: Project, path: Path, progress: Progress = silent) -> Imported:
+    manifest, ids = read_json(path / MANIFEST, Manifest), {}
+    _check(path, progress)
+    with importing_into(project) as imported:
+        for id, listed in manifest.objects.items():
+            thing = imported.add_object(id, listed.name, listed.category, listed.parent)
+            if listed.centre:
+                _add_model(thing, path / f"objects/{id:06d}", progress)
+            ids[id] = thing.id
+        for done, (id, scene) in enumerate(manifest.scenes.items()):
+            progress("Copying the scenes", done, len(manifest.scenes))
+            labelled = LabelledScene(imported.add_scene(id, scene.name, scene.kind, scene.tags))
+            for frame in scene.frames:
+                _add_frame(labelled, path / f"scenes/{id:06d}/{frame:06d}", ids)
+            labelled.finish(done=True)
+            if scene.split:
+                imported.splits[labelled.scene.id] = scene.split
+    return imported
+
+
+def _check(path: Path, progress: Progress) -> None:
+    """Before anything is added, so that a second try finds the ids still free."""
+    folders = [camera.parent for camera in sorted(path.glob("*/*/*/camera.json"))]
+    for done, folder in enumerate(folders):
+        progress("Checking the images", done, len(folders))
+        for fault in check_images(ScanFolder(folder, infrared=True)):
+            raise InputError(fault)
+
+
+def _add_model(thing: ProjectObject, folder: Path, progress: Progress) -> None:
+    mesh, views, poses, left_out = read_mesh(folder / "mesh.ply"), {}, list[np.ndarray](), []
+    for scan in (each for each in entries(folder).values() if (each / Scan.RECORD).exists()):
+        source, record = ScanFolder(scan, infrared=True), read_json(scan / Scan.RECORD, ScanRecord)
+        with staged_copy(thing.store, source, record, progress) as staged:
+            views[thing.adopt_scan(staged).id] = len(source)
+        for file in (scan / f"pose/{index:03d}.txt" for index in range(len(source))):
+            if DOUBTFUL.strip() in read_long_text(file):
+                left_out.append(LeftOut(view=len(poses), reason="it was left out of the exported model"))
+            poses.append(inverse(read_pose(file)))
+    if not views:
+        add_mesh(thing, mesh, "mesh.ply")
+        return
+    errors = parse_ply(read_bytes(folder / "mesh.ply"))[0]["vertex"].get("error", np.zeros(len(mesh.vertices)))
+    report = read_json(folder / "report.json", Report).model_copy(update={"views": len(poses), "left_out": left_out})
+    cloud = read_pcd(folder / "cloud.pcd").cloud
+    add_model(
+        thing, Model(mesh, cloud, errors > 0, errors, np.array(poses), Table(poses[0]), report), views, thing.inputs()
+    )
+
+
+def _add_frame(scene: LabelledScene, folder: Path, ids: dict[int, int]) -> None:
+    frame, record = ScanFolder(folder, infrared=True)[0].frame, read_json(folder / "frame.json", FrameRecord)
+    path, stated = folder / "instances.json", []
+
+    def mask(runs: Rle) -> Mask:
+        if runs.size != frame.calibration.color.shape or not runs.sound:
+            raise InputError(f"{path} has a mask that does not fit its image: restore the file.")
+        return Mask.of(decoded(runs))
+
+    for each in read_json(path, PaperInstances).instances:
+        if each.object not in ids:
+            raise InputError(f"{path} names object {each.object}, which {MANIFEST} lacks: restore both files.")
+        pose = np.array(each.camera_from_object) if each.camera_from_object else None
+        masks = {layer: mask(runs) for layer, runs in each.masks.items()}
+        stated.append(Stated(each.id, ids[each.object], pose, masks, each.attributes))
+    place = np.array(record.scene_from_camera) if record.scene_from_camera else None
+    scene.add_frame(int(folder.name), View(frame, record.angle), record.sensor, place, record.moment, stated)

@@ -1,0 +1,68 @@
+"""Other people's files, which may be larger than any record of ours."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from geometry.errors import InputError
+from geometry.formats.stored import invalid
+
+Value = TypeVar("Value")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): check the name, or restore the file.") from error
+
+
+def read_long_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8.") from error
+
+
+def read_as(path: Path, kind: type[Value]) -> Value:
+    """A JSON file of this type."""
+    try:
+        return TypeAdapter(kind).validate_json(read_long_text(path))
+    except ValidationError as error:
+        raise invalid(path, error) from error
+
+
+def rows_of(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """The words of each line that is not blank or a comment, after a name for the line. Commas part words too."""
+    for number, line in enumerate(read_long_text(path).splitlines(), 1):
+        if (words := re.findall(r'[^\s,"]+', line)) and not words[0].startswith("#"):
+            yield f"Line {number} of {path}", words
+
+
+def numbers_in(line: str, words: Sequence[str], counts: Sequence[int], expected: str) -> np.ndarray:
+    """The words as finite numbers, of which there must be one of `counts`."""
+    try:
+        numbers = np.array(words, float)
+    except ValueError:
+        numbers = np.array([np.nan])
+    if len(numbers) not in counts or not np.isfinite(numbers).all():
+        raise InputError(f"{line} is not {expected}: correct it.")
+    return numbers
+
+
+def entries(folder: Path) -> dict[str, Path]:
+    """What a folder holds, by name in lower case, without what file managers leave. A missing folder holds nothing."""
+    try:
+        return {path.name.lower(): path for path in sorted(folder.iterdir()) if not is_litter(path.name)}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read as a folder ({error.strerror}): restore it.") from error
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith((".", "__MACOSX")) or name.lower() in ("desktop.ini", "thumbs.db")

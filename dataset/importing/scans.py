@@ -1,0 +1,65 @@
+"""Building a scan's folder from a plain scan folder, or from frames."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from capture.sensors.sensor import SensorInfo
+from dataset.export.shots import image_files
+from dataset.files import write_files
+from dataset.importing.reading import read_bytes
+from dataset.project.scans import ScanRecord, TakenView, first_files, stored_table
+from dataset.project.store import Store
+from dataset.scan_folder import MOST_VIEWS, ScanFolder, angles_text, frame_files
+from geometry.camera import Calibration
+from geometry.errors import InputError
+from geometry.formats.calibration import StoredCalibration
+from geometry.frame import Frame
+from geometry.progress import Progress
+from geometry.threads import in_parallel
+
+
+def sensor_of(calibration: Calibration) -> SensorInfo:
+    """A folder does not name its sensor, but the same calibration means the same sensor."""
+    serial = hashlib.sha256(StoredCalibration.of(calibration).as_json()).hexdigest()[:8]
+    return SensorInfo("imported", serial, f"Imported {serial}")
+
+
+def record_of(scan: ScanFolder, revolution: str) -> ScanRecord:
+    angles = [None] * len(scan) if scan.angles is None else scan.angles.tolist()
+    views = [TakenView(angle=angle) for angle in angles]
+    return ScanRecord(sensor=sensor_of(scan.calibration), revolution=revolution, planned=len(scan), views=views)
+
+
+@contextmanager
+def staged_copy(store: Store, scan: ScanFolder, record: ScanRecord, progress: Progress) -> Iterator[Path]:
+    """The images keep their bytes, and get the names that a scan of our own has."""
+    with store.staging() as staged:
+
+        def copy(index: int) -> None:
+            scan[index]  # decoding it finds any damage
+            files = image_files(scan, index).items()
+            write_files({staged / kind / f"{index:03d}{file.suffix.lower()}": read_bytes(file) for kind, file in files})
+
+        for index, _ in enumerate(in_parallel(copy, range(len(scan)))):
+            progress(f"Copying {scan.path.name}", index + 1, len(scan))
+        rig = scan.rig.model_copy(update={"revolution": record.revolution})
+        files = first_files(staged, record, scan.calibration, rig, scan.empty())
+        write_files(files | ({} if scan.angles is None else {staged / "angles.txt": angles_text(scan.angles.tolist())}))
+        yield staged
+
+
+@contextmanager
+def staged_frames(store: Store, frames: Iterable[Frame], source: Path) -> Iterator[Path]:
+    """One or more frames with one calibration, as the views of a revolution whose angles nobody knows."""
+    with store.staging() as staged:
+        for index, frame in enumerate(frames):
+            if index == MOST_VIEWS:
+                raise InputError(f"{source} has over {MOST_VIEWS} frames, too many for a scan: take every few.")
+            write_files(frame_files(frame, staged, index))
+        views, sensor = [TakenView()] * (index + 1), sensor_of(frame.calibration)
+        record = ScanRecord(sensor=sensor, revolution=uuid4().hex, planned=len(views), views=views)
+        write_files(first_files(staged, record, frame.calibration, stored_table(None, record.revolution), None))
+        yield staged

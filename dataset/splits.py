@@ -1,0 +1,144 @@
+"""Which split each scene is in, and what is withheld. Neither is kept in the annotators' files."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
+
+import numpy as np
+from pydantic import Field
+
+from capture.sensors.sensor import SensorInfo
+from dataset.files import write_file
+from dataset.project.annotations import read_annotations
+from dataset.project.project import Project
+from dataset.project.scenes import Scene
+from geometry.errors import InputError
+from geometry.formats.stored import Stored, read_json
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+SPLITS_FILE, WITHHELD_FILE = "splits.json", "withheld.json"
+MOST_PASSES = 10
+
+
+class Rule(Stored):
+    seed: int = Field(0, ge=0)
+    shares: tuple[float, float, float] = (70, 15, 15)
+    test_sensors: list[SensorInfo] = Field(default_factory=list)
+    """All of their frames are test frames, and no others."""
+    test_tags: list[str] = Field(default_factory=list)
+    """Scenes with any of them are the test scenes."""
+
+
+class Splits(Stored):
+    """splits.json."""
+
+    rule: Rule = Field(default_factory=Rule)
+    scenes: dict[int, Split]
+
+    def of_frame(self, scene: int, sensor: SensorInfo) -> Split:
+        """Nobody has trained on a scene that has no split yet, so it is a test scene."""
+        return "test" if sensor in self.rule.test_sensors else self.scenes.get(scene, "test")
+
+
+class Withheld(Stored):
+    """withheld.json."""
+
+    scene: bool
+    frames: list[int]
+
+    def covers(self, frame: int) -> bool:
+        return self.scene or frame in self.frames
+
+    @property
+    def words(self) -> str:
+        frames = f"frame{'s' * (len(self.frames) > 1)} {', '.join(map(str, self.frames))}" if self.frames else ""
+        return "the whole scene" if self.scene else frames
+
+
+def read_splits(project: Project) -> Splits:
+    path = project.store.root / SPLITS_FILE
+    return read_json(path, Splits) if path.exists() else Splits(scenes={})
+
+
+def read_withheld(scene: Scene) -> Withheld:
+    path = scene.folder / WITHHELD_FILE
+    return read_json(path, Withheld) if path.exists() else Withheld(scene=False, frames=[])
+
+
+def withhold(scene: Scene, frames: Iterable[int] | None = None, *, withheld: bool = True) -> Withheld:
+    """Keep these frames, or else the whole scene, out of every export; or let them in again."""
+    with scene.store.locked():
+        state = read_withheld(scene)
+        if frames is None:
+            state = Withheld(scene=withheld, frames=state.frames)
+        else:
+            ids, earlier = {scene.frame(id).id for id in frames}, set(state.frames)
+            state = Withheld(scene=state.scene, frames=sorted(earlier | ids if withheld else earlier - ids))
+        write_file(scene.folder / WITHHELD_FILE, state.as_json())
+    return state
+
+
+def keep_splits(project: Project, scenes: dict[int, Split]) -> None:
+    """Record the splits with which imported scenes came."""
+    with project.store.locked():
+        splits = read_splits(project)
+        write_file(project.store.root / SPLITS_FILE, Splits(rule=splits.rule, scenes=splits.scenes | scenes).as_json())
+
+
+def split_project(project: Project, rule: Rule | None = None, *, anew: bool = False) -> Splits:
+    """Give a split to each done scene that has none, and save that. Without a rule, the saved one holds."""
+    with project.store.locked():
+        saved = read_splits(project)
+        if rule and rule != saved.rule and saved.scenes and not anew:
+            raise InputError(f"{project.path} was split by another rule: split it anew if scenes may change sides.")
+        splits = extended(project, Splits(rule=rule or saved.rule, scenes={} if anew else saved.scenes))
+        write_file(project.store.root / SPLITS_FILE, splits.as_json())
+    return splits
+
+
+def extended(project: Project, splits: Splits) -> Splits:
+    """With the done scenes that had no split."""
+    rule, shares = splits.rule, np.array(splits.rule.shares)
+    if rule.test_sensors or rule.test_tags:
+        shares[2] = 0
+    if shares.min() < 0 or not shares.any():
+        raise InputError("These shares leave nothing to divide: give three such as 70/15/15.")
+    given, objects = dict(splits.scenes), {}
+    for scene in project.scenes():
+        if read_withheld(scene).scene or not (annotations := read_annotations(scene)).done:
+            continue
+        sensors = {frame.record().sensor for frame in scene.frames()} if rule.test_sensors else set()
+        if set(scene.record().tags) & set(rule.test_tags) or (sensors and sensors <= set(rule.test_sensors)):
+            given.setdefault(scene.id, "test")
+        else:
+            objects[scene.id] = Counter(instance.object for instance in annotations.instances if instance.accepted)
+    ids = sorted({id for counts in objects.values() for id in counts})
+    table = np.array([[counts[id] for id in ids] for counts in objects.values()]).reshape(len(objects), len(ids))
+    fixed = [SPLITS.index(given[id]) if id in given else -1 for id in objects]
+    sides = balanced(table, fixed, shares / shares.sum(), rule.seed)
+    given |= {id: SPLITS[side] for id, side in zip(objects, sides, strict=True)}
+    return Splits(rule=rule, scenes=dict(sorted(given.items())))
+
+
+def balanced(instances: np.ndarray, fixed: Sequence[int], shares: np.ndarray, seed: int) -> list[int]:
+    """Each scene's split, given its count of each object (scenes, objects) and its split so far, or -1.
+
+    The free scenes fill the splits to their shares at random, and then trade places while that evens out the objects.
+    """
+    sides = np.array(fixed, int)
+    free = np.random.default_rng(seed).permutation(np.flatnonzero(sides < 0))
+    for scene in free:
+        sizes = np.bincount(sides[sides >= 0], minlength=3)
+        empty = [side for side in (2, 0, 1) if shares[side] and not sizes[side]]
+        sides[scene] = empty[0] if empty else np.where(shares > 0, shares * len(sides) - sizes, -np.inf).argmax()
+    weighted = instances / np.sqrt(np.maximum(instances.sum(0), 1))  # so that a rare object counts as a common one
+    surplus = np.array([weighted[sides == side].sum(0) - share * weighted.sum(0) for side, share in enumerate(shares)])
+    for scene in np.tile(free, MOST_PASSES):
+        moved, own = weighted[free] - weighted[scene], sides[scene]
+        gains = (moved * (surplus[sides[free]] - surplus[own] - moved)).sum(1) * (sides[free] != own)
+        if gains[best := gains.argmax()] > 1e-9:
+            surplus[own] += moved[best]
+            surplus[sides[free[best]]] -= moved[best]
+            sides[scene], sides[free[best]] = sides[free[best]], own
+    return sides.tolist()
