@@ -27,6 +27,11 @@ def locate(frame: Frame, setup: Setup, recipe: Recipe) -> tuple[np.ndarray, Box,
     elif recipe.above_table.enabled:
         raised = (heights > _sure_height(setup)) & (heights < TALLEST_OBJECT) & (distances < setup.radius + OVERHANG)
         parts = _standing(raised, depth, heights, distances, setup.radius, 6 * step * setup.pixel, np.inf, 1)
+        if setup.is_disc:  # a blade that overhangs is no higher than the plate
+            beyond = (np.abs(heights) < _sure_height(setup)) & (
+                np.abs(distances - setup.radius - OVERHANG / 2) < OVERHANG / 2 - 0.01
+            )
+            parts |= beyond & (cv2.blur(beyond * np.uint8(9), (3, 3)) >= 4)
     else:
         parts = (heights > -_sure_height(setup)) & (heights < TALLEST_OBJECT) & (distances < setup.radius + OVERHANG)
     parts &= depth > 0
@@ -75,7 +80,7 @@ def _sure_height(setup: Setup) -> float:
 
 def _low_parts(region: Region, setup: Setup, heights: np.ndarray, distances: np.ndarray, sure: float) -> np.ndarray:
     """What is too low for one reading to tell: its neighbours must be raised too, and less so if its colour is new."""
-    low = (np.abs(heights) < 1.5 * sure) & (distances < 0.97 * setup.radius)
+    low = (np.abs(heights) < 1.5 * sure) & (distances < setup.radius + OVERHANG * setup.is_disc)
     mean = cv2.copyTo(smoothed_heights(heights, low), low.view(np.uint8))
     doubtful = np.flatnonzero((mean > 2 * setup.roughness) & (heights > 0))
     plate = np.array(setup.table.key_color or (0, 0, 0))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geometry.errors import ScanError
-from geometry.transforms import transform_directions, transform_points
+from geometry.transforms import transform_points
 from reconstruction.cutout import PosedView
 from reconstruction.setup import Setup
 
@@ -14,6 +14,7 @@ HIDDEN_TABLE = (
     "empty/color.png and empty/depth.png, or calibrate the rig."
 )
 SECTORS = 12
+LOWEST_TURNTABLE = 0.012
 
 
 def base_height(views: Sequence[PosedView], setup: Setup, *, on_turntable: bool) -> float:
@@ -24,21 +25,42 @@ def base_height(views: Sequence[PosedView], setup: Setup, *, on_turntable: bool)
     if not setup.has_plate:
         return lowest
     if on_turntable and not setup.is_disc and not setup.empty:
-        normals = [transform_directions(view.object_from_camera, view.cutout.normals(each)) for view, each in some]
-        if pedestal := _pedestal(points[np.abs(np.vstack(normals)[:, 2]) < 0.7], setup):
-            return pedestal
+        upward = np.concatenate([view.cutout.normals(each) @ view.object_from_camera[2, :3] for view, each in some])
+        if height := _plate(points, upward > 0.95, setup) or _pedestal(points[np.abs(upward) < 0.7], setup):
+            return height
+        return lowest if lowest > LOWEST_TURNTABLE else 0
     # Looking down, the sensor cannot see into a cone under the object; the base may be anywhere in it.
     eye = views[0].object_from_camera[:3, 3]
     hidden = np.ptp(points[:, :2], axis=0).max() / 2 * eye[2] / np.hypot(eye[0], eye[1])
     return 0 if lowest < hidden + 0.01 else lowest
 
 
+def _plate(points: np.ndarray, level: np.ndarray, setup: Setup) -> float:
+    """The height of the lowest level surface, if it ends in a circle about the axis and nothing below is wider."""
+    slab, radii = max(setup.pixel, 0.002), np.hypot(points[:, 0], points[:, 1])
+    level = level & (points[:, 2] > LOWEST_TURNTABLE)
+    counts = np.bincount((points[level, 2] / slab).astype(int))
+    if not (crowded := np.flatnonzero(counts > len(points) / 200)).size:
+        return 0
+    ring = level & (np.abs(points[:, 2] - (crowded[0] + 1) * slab) < 2 * slab)
+    sectors, height = _sectors(points[ring]), float(np.median(points[ring, 2]))
+    if len(np.unique(sectors)) < SECTORS:
+        return 0
+    rim = [np.quantile(radii[ring][sectors == sector], 0.95) for sector in range(SECTORS)]
+    wider_below = (points[:, 2] < height - 2 * slab) & (radii > 1.3 * max(rim))
+    is_top = points[:, 2].max() < height + 5 * slab
+    return height if np.ptp(rim) < 2 * slab and wider_below.mean() < 0.002 and not is_top else 0
+
+
+def _sectors(points: np.ndarray) -> np.ndarray:
+    return (np.arctan2(points[:, 1], points[:, 0]) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS
+
+
 def _pedestal(walls: np.ndarray, setup: Setup) -> float:
     """The top of what is round about the axis from the desk up: the turntable, whose plate the object hides."""
     slab = max(setup.pixel, 0.002)
     levels = (walls[:, 2].clip(0) / slab).astype(int)
-    sectors = (np.arctan2(walls[:, 1], walls[:, 0]) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS
-    cells, size = levels * SECTORS + sectors, (levels.max() + 1) * SECTORS
+    cells, size = levels * SECTORS + _sectors(walls), (levels.max() + 1) * SECTORS
     counts = np.bincount(cells, minlength=size).reshape(-1, SECTORS)
     radii = np.bincount(cells, np.hypot(walls[:, 0], walls[:, 1]), size).reshape(-1, SECTORS) / np.maximum(counts, 1)
     told = np.flatnonzero(counts.sum(1) >= 3 * SECTORS)

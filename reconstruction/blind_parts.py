@@ -7,7 +7,7 @@ import numpy as np
 
 from geometry.camera import Box
 from geometry.color_mapping import color_pixels
-from geometry.planes import fit_plane
+from geometry.planes import coarse_step, fit_plane
 from geometry.surface import Surface
 from reconstruction.above_table import is_new_color
 from reconstruction.region import Region
@@ -77,8 +77,15 @@ def _unlike_background(region: Region, pixels: np.ndarray, distance: float, setu
     places = color_pixels(np.full((1, len(pixels)), distance, np.float32), calibration, rays[None])[0]
     u, v = places.round().astype(int).T
     if not setup.empty:
-        plate = np.array(setup.table.key_color or (0, 0, 0))
-        return is_new_color(region.frame.color[v, u], plate) & setup.over_plate(rays, 0.9) & (u >= 0)
+        behind = np.outer(setup.over_plate(rays, 0.9), setup.table.key_color or (0, 0, 0))
+        if setup.backdrop is not None:
+            step, (rows, columns) = (
+                coarse_step(setup.calibration.depth),
+                np.unravel_index(pixels, region.has_color.shape),
+            )
+            seen = setup.backdrop[(rows + region.box.top) // step, (columns + region.box.left) // step]
+            behind = np.where(behind.any(1, keepdims=True), behind, seen)
+        return is_new_color(region.frame.color[v, u], behind) & behind.any(1) & (u >= 0)
     left, top = (
         round(setup.calibration.color.cx - calibration.color.cx),
         round(setup.calibration.color.cy - calibration.color.cy),

@@ -67,6 +67,6 @@ class PosedView:
     def stood_on(self, height: float) -> "PosedView":
         """The view with z = 0 at this height, and without the turntable that lies below it."""
         cutout, pose = self.cutout, rigid(translation=(0, 0, -height)) @ self.object_from_camera
-        kept = cutout.mask & (cutout.surface.depth * (cutout.rays @ pose[2, :3]) + pose[2, 3] > 0)
+        kept = cutout.mask & (cutout.surface.depth * (cutout.rays @ pose[2, :3]) + pose[2, 3] > 2 * cutout.noise)
         surface = replace(cutout.surface, depth=cutout.surface.depth * kept, trust=cutout.surface.trust * kept)
         return PosedView(replace(cutout, mask=kept, surface=surface), pose)

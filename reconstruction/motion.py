@@ -23,6 +23,9 @@ class Motion:
     """The thinned depth camera of `background`."""
     background: np.ndarray
     """Depth of the still scene, with as little of the object in it as the views allow."""
+    farthest_colors: np.ndarray
+    """The colour of each of its pixels in the view that saw farthest there, and `farthest` that depth."""
+    farthest: np.ndarray
     steady: np.ndarray
     """Where nearly every view shows that background."""
     points: np.ndarray
@@ -48,7 +51,8 @@ def observe(frames: Sequence[Frame], empty: Frame | None) -> Motion:
     if not depths.any():
         raise ScanError(f"The depth images show nothing within {FARTHEST:g} m: check the sensor's range and unit_mm.")
     background = _background(depths)
-    changed = moving = _nearer(depths, background) | _recolored(_colors(frames, background, camera))
+    colors, deepest = _colors(frames, background, camera), depths.argmax(0)
+    changed = moving = _nearer(depths, background) | _recolored(colors)
     bare = _bare_depth(empty, background, step) if empty else None
     steady = (np.abs(depths - background) < 2.5 * flatness(background)).mean(0) > 0.8
     if bare is not None:
@@ -56,9 +60,9 @@ def observe(frames: Sequence[Frame], empty: Frame | None) -> Motion:
         changed = moving | _nearer(depths, bare)
     view, row, column = np.nonzero(changed & (depths > 0))
     points = camera.rays[row, column] * depths[view, row, column, None]
-    return Motion(
-        calibration, camera, background, steady, points, view, moving[view, row, column], len(frames), bare is not None
-    )
+    farthest = np.take_along_axis(colors, deepest[None, ..., None], 0)[0], depths.max(0)
+    changes = points, view, moving[view, row, column]
+    return Motion(calibration, camera, background, *farthest, steady, *changes, len(frames), bare is not None)
 
 
 def _background(depths: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         noise=setup.noise,
         angle=view.angle,
         table_from_camera=region.table_from_camera,
-        marks=rings(region, mask, setup) if setup.is_disc and view.angle is None else None,
+        marks=rings(region, mask, setup) if setup.is_disc else None,
         blind_reach=0 if blind is None else setup.pixel * reach_of(blind[box.slices], kept),
         clipped=bool(len(readings) and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
     )

@@ -37,6 +37,8 @@ class Setup:
     roughness: float = 0.001
     """Standard deviation of the bare plate's smoothed height."""
     empty: Frame | None = None
+    backdrop: np.ndarray | None = None
+    """For want of an empty frame: the colour behind the object in the thinned depth image; black if never seen."""
 
     @property
     def radius(self) -> float:

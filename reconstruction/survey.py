@@ -12,7 +12,7 @@ from geometry.planes import Patch, Plane, find_patches, fit_plane, flatness, lev
 from geometry.table import Table
 from geometry.transforms import inverse, rigid, transform_points
 from reconstruction.motion import Motion, observe
-from reconstruction.setup import TALLEST_OBJECT, Setup, smoothed_heights
+from reconstruction.setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
 
 FEWEST_CHANGES = 3
 """Coarse pixels a view. Fewer than this is noise."""
@@ -50,7 +50,7 @@ def survey(frames: Sequence[Frame], empty: Frame | None, table: Table | None) ->
     if table and _still_there(replace(table, radius=stand.radius), motion):
         found, known = replace(table, radius=stand.radius), True
     setup = measured_setup(frames, empty, found, axis_known=known)
-    return replace(setup, is_disc=stand.is_disc, seen_turning=stand.turning)
+    return replace(setup, is_disc=stand.is_disc, seen_turning=stand.turning, backdrop=_backdrop(stand, motion))
 
 
 def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *, axis_known: bool) -> Setup:
@@ -81,6 +81,12 @@ def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *
         roughness=max(spread(heights[bare[0]]), 1e-4) if bare[0].any() else setup.roughness,
         empty=empty,
     )
+
+
+def _backdrop(stand: _Stand, motion: Motion) -> np.ndarray:
+    x, y, z = transform_points(stand.table_from_camera, motion.camera.rays * motion.farthest[..., None]).T
+    behind = ((z < 0.004) | (np.hypot(x, y) > stand.radius + OVERHANG)).T & (motion.farthest > 0)
+    return motion.farthest_colors * behind[..., None]
 
 
 def _still_there(table: Table, motion: Motion) -> bool:

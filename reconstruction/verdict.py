@@ -6,6 +6,7 @@ import numpy as np
 
 from geometry.errors import ScanError
 from geometry.mesh import Mesh
+from geometry.topology import pieces
 from reconstruction.base import HIDDEN_TABLE
 from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit
@@ -17,6 +18,7 @@ FEWEST_PIXELS = 25
 WIDEST_GAP = np.radians(100)
 WORST_MISFIT = 0.04
 """Of a typical view. Real scans of shiny and ragged things reach about a quarter of this."""
+MOST_FLOATING = 0.03
 MOST_LEFT_OUT = 1 / 3
 
 NOTHING_TURNS = (
@@ -88,6 +90,11 @@ def check_model(
             f"The views do not agree on one shape ({misfit:.0%} of a typical view contradicts it, "
             f"and the rest lies {1000 * residual:.1f} mm off): {_STEADY}."
         )
+    if _floating_share(mesh, 5 * setup.pixel) > MOST_FLOATING:
+        raise ScanError(
+            "Part of the object hangs in the air, so what holds it gave no depth: "
+            "dull black, clear or shiny parts with matt spray or tape, and scan again."
+        )
     around = np.sort(angles[used] % (2 * np.pi))
     gap = np.diff(around, append=around[0] + 2 * np.pi).max()
     if gap > WIDEST_GAP:
@@ -96,6 +103,11 @@ def check_model(
         raise ScanError(
             "The object runs off the edge of the depth image: move the sensor back or aim it at the object."
         )
+
+
+def _floating_share(mesh: Mesh, clearance: float) -> float:
+    piece = pieces(mesh.faces, len(mesh.vertices))
+    return float(1 - np.isin(piece, np.unique(piece[mesh.vertices[:, 2] < mesh.bounds[0, 2] + clearance])).mean())
 
 
 def check_enough_left(misfits: int, views: int) -> None:

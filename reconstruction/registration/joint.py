@@ -37,10 +37,12 @@ def register_jointly(
     """
     matcher = Matcher(cutouts)
     reported = cutouts[0].angle is not None
-    marked = None if reported else angles_from_marks([cutout.marks for cutout in cutouts], nominal)
+    marked = angles_from_marks([cutout.marks for cutout in cutouts], nominal)
+    if reported and marked is not None:
+        marked = nominal * np.sign((marked[-1] - marked[0]) * (nominal[-1] - nominal[0]))
     directions = [nominal, -nominal] if marked is None else [marked]
     starts = [_start(matcher, table, angles) for table in _tables(cutouts, setup) for angles in directions]
-    start = _best(matcher, [_fit_axis(matcher, start, setup) for start in starts], np.radians([20]))
+    start = _best(matcher, [_fit_axis(matcher, start, setup) for start in starts], np.radians([10, 22]))
     if loosely:
         return _wandering(matcher, start, setup)
 
@@ -163,7 +165,7 @@ def _best(matcher: Matcher, revolutions: list[Revolution], gaps: np.ndarray) -> 
     costs = [
         matcher.compare(pairs, each.second_from_first(pairs), scales, FEW_SAMPLES).costs.mean() for each in revolutions
     ]
-    costs[0] *= 0.99
+    costs[0] -= 0.003
     return revolutions[int(np.argmin(costs))]
 
 
