@@ -41,6 +41,15 @@ class Solid:
     """The cloud that was meshed, if it was made from one."""
 
 
+@dataclass(frozen=True, eq=False)
+class Hollow:
+    """Hidden space that is taken to be empty."""
+
+    grid: Grid
+    depths: np.ndarray
+    """How far each node lies within it."""
+
+
 def node_spacing(samples: Samples, settings: Meshing) -> float:
     size = float((samples.high - samples.low).max())
     if settings.voxel_mm:
@@ -49,7 +58,7 @@ def node_spacing(samples: Samples, settings: Meshing) -> float:
     return max(min(fine_enough, size / FEWEST_NODES), size / MOST_NODES, samples.pixel / 4)
 
 
-def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) -> Solid:
+def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool, hollow: Hollow | None = None) -> Solid:
     """Mesh the views, closed at z = 0 if the object is `on_table`."""
     samples, settings, cloud = Samples.of(views), recipe.meshing, None
     spacing = node_spacing(samples, settings)
@@ -66,7 +75,7 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) ->
         cloud = merged_cloud(views, [view.cutout.mask for view in views], recipe, spacing)
         field = signed_distances(cloud, grid, settings.poisson_depth, on_table=on_table)
     else:
-        field = _fused_field(views, samples, grid, band, on_table=on_table)
+        field = _fused_field(views, samples, grid, band, hollow, on_table=on_table)
     mesh = grid.surface(field)
     if mesh is None:
         raise ScanError("The views agree on no surface: check that the object is opaque, not shiny, and within range.")
@@ -91,7 +100,7 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool) ->
 
 
 def _fused_field(
-    views: Sequence[PosedView], samples: Samples, grid: Grid, band: float, *, on_table: bool
+    views: Sequence[PosedView], samples: Samples, grid: Grid, band: float, hollow: Hollow | None, *, on_table: bool
 ) -> np.ndarray:
     """Measured distances where there are any, outside where the sensor saw through, and Poisson's guess elsewhere."""
     some = np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))
@@ -101,6 +110,8 @@ def _fused_field(
     # The emptier Poisson finds the space that every view has hidden, the more of that space counts as solid.
     emptiness = np.clip(1 - 2 * np.vdot(guess, hidden) / max(hidden.sum(), 1), 0, 1)
     np.maximum(guess, hidden * np.float32(0.8 + 2.5 * emptiness), out=guess)
+    if hollow:
+        np.minimum(guess, 0.5 - hollow.grid.resampled(hollow.depths, grid) * np.float32(0.35 / band), out=guess)
     np.clip(guess, 0.15, 0.85, out=guess)
     sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
     sums /= weights + np.float32(GUESS)
