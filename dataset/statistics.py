@@ -1,5 +1,6 @@
 """What a benchmark's authors want to know of the frames that an export would hold."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -70,14 +71,10 @@ class Statistics:
         def binned(title: str, measure: Callable[[Sighting], float | None], limits: Sequence[int] = ()) -> Bars:
             values = [value for each in self.sightings if (value := measure(each)) is not None]
             edges = [0, *limits, np.inf] if limits else _round_edges(values)
-            filled = np.searchsorted(edges, values, side="right")
-            spans = {
-                n: f"{edges[n - 1]}-{edges[n]}".replace("-inf", "+")
-                for n in range(min(filled, default=1), max(filled, default=0) + 1)
-            }
-            return counted(
-                title, spans, lambda s: [] if (v := measure(s)) is None else np.searchsorted(edges, [v], side="right")
-            )
+            filled = [bisect(edges, value) for value in values]
+            bins = range(min(filled, default=1), max(filled, default=0) + 1)
+            spans = {n: f"{edges[n - 1]}-{edges[n]}".replace("-inf", "+") for n in bins}
+            return counted(title, spans, lambda each: [] if (v := measure(each)) is None else [bisect(edges, v)])
 
         tags = sorted({tag for each in self.sightings for tag in each.tags})
         levels = [level for level in get_args(Occlusion) if any(each.occlusion == level for each in self.sightings)]

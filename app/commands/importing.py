@@ -62,7 +62,7 @@ def import_(
         show(
             [Result({"calibration": str(path)}, f"{path} holds the calibration: copy it into a scan folder.")], as_json
         )
-    elif unbuilt := [thing for thing in imported.objects if thing.summary().state in ("scanned", "stale")]:
+    elif unbuilt := imported.unbuilt:
         build_and_show(unbuilt, chosen, as_json)
     else:
         models = [model_result(thing) for thing in imported.objects if thing.model()]

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
+from app.jobs.rebuild import build_model
 from app.jobs.reconstruct import result_names
 from capture.sensors.discovery import PLAYERS, open_recording
 from dataset.export.manifest import MANIFEST, Manifest
+from dataset.export.release import counted
 from dataset.files import write_file
 from dataset.importing.adding import Imported, importing_into
 from dataset.importing.bop import import_bop
@@ -119,6 +121,18 @@ def import_any(project: Project, source: Path, choices: Choices | None = None, p
     if choices.into is not None:
         imported.objects.append(project.object(choices.into))
     return imported
+
+
+def import_and_build(project_path: Path, source: Path, choices: Choices, progress: Progress = silent) -> str:
+    """For a worker process. Returns what to tell the user."""
+    imported = import_any(Project(project_path), source, choices, progress)
+    for thing in imported.unbuilt:
+        build_model(thing, progress=progress)
+    if imported.calibration:
+        return f"{imported.calibration} holds the calibration: copy it into a scan folder."
+    counts = {"object": len(imported.objects), "scene": len(imported.scenes)}
+    added = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return " ".join([f"Imported {added}.", *imported.notes])
 
 
 def find_scans(folder: Path, depth: int = 3) -> list[list[ScanFolder]]:

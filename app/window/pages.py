@@ -16,4 +16,5 @@ class PageEntry:
 PAGES = [
     PageEntry("Start", "home", "Make or open a project", "app.window.start:StartPage", needs_project=False),
     PageEntry("Label", "label", "Give the objects in a scene masks and poses", "app.window.annotate.page:AnnotatePage"),
+    PageEntry("Dataset", "dataset", "Split, check, export and import", "app.window.dataset.page:DatasetPage"),
 ]

@@ -38,7 +38,7 @@ millimetres is the stored value times the image's `depth_scale`. Colour is undis
 | `models/`, `models_eval/` | PLY meshes and `models_info.json`, with the confirmed symmetries |
 | `train*/` | turntable views; the scene id is the object's id |
 | `train*scenes/`, `val*/`, `test*/` | cluttered scenes. With several sensors, each has its own folders |
-| `*_targets_bop19*.json`, `*_targets_bop24*.json` | for each sensor; those without a sensor's name are the first one's |
+| `*_targets_bop19*.json`, `*_targets_bop24*.json` | for each sensor; those that name no sensor are the first one's |
 | `mask/`, `mask_visib/` | by BOP's rule, from the models and the measured depth (delta = 15 mm) |
 | `mask_label/` | the dataset's own visible masks, which noisy depth does not fray and which annotators can correct |
 | `mask_differences.csv` | how well `mask_visib` and `mask_label` agree, worst first |

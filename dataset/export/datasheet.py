@@ -27,15 +27,17 @@ METHODS = {
     "imported": "imported from another dataset",
     "simulated": "taken from a simulation",
 }
-ACCEPTORS = {"annotator": "an annotator", "model": "software, unseen by an annotator", "source": "their source"}
+ACCEPTORS = {"annotator": "an annotator", "model": "software alone", "source": "their source"}
 
 
 def readme(release: Release, format: Format, credits: Credits) -> str:
     return f"""\
 # {_title(release, credits)}
 
-{_contents(release)}. DATASHEET.md has the sensors, the licence and how the labels were made, and turnscan.json
-lists the objects and scenes. Verify a copy with `sha256sum -c SHA256SUMS`.
+{_contents(release)}.
+
+DATASHEET.md has the sensors, the licence and how the labels were made, and turnscan.json lists the objects and
+scenes. Verify a copy with `sha256sum -c SHA256SUMS`.
 
 {format.guide(release).strip()}
 """

@@ -31,6 +31,7 @@ from geometry.pinhole import pinhole, undistorted
 from geometry.transforms import inverse, transform_points
 from labeling.derived import Label, label_images
 from labeling.masks.mask import Mask
+from labeling.visibility import DELTA
 
 RANDOM_SCALES = (0.8, 1.2)
 OCCLUDED = {"none": 0, "light": 1, "medium": 2, "heavy": 2, "full": 2, "unknown": 3}
@@ -126,9 +127,11 @@ def _sample(shot: Shot, plan: _Plan) -> Made:
     shown.sort(key=lambda label: label.id not in boxes)  # OpenPCDet expects DontCare last
     for label in shown:
         (class_id, name), own = plan.names[label.object], np.flatnonzero(owners == label.id)
+        if box := boxes.get(label.id):
+            own = own[box.holds(points[own], DELTA)]  # at an outline, a reading may be of what lies far behind
         point_labels[own] = label.id << 16 | class_id
         outline = Mask.of(undistorted(label.color.full.image(camera.shape), camera)).box
-        if not (box := boxes.get(label.id)):
+        if not box:
             lines.append(records.dont_care_line(outline))
             continue
         if (factors := _factors(plan, shot, label, name)) is not None:

@@ -49,6 +49,10 @@ class UprightBox:
         transform[:3, 3] = self.base
         return transform
 
+    def holds(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
+        local = transform_points(inverse(self.cloud_from_box), points) - (0, 0, self.size[2] / 2)
+        return (np.abs(local) <= self.size / 2 + margin).all(1)
+
     @property
     def footprint(self) -> np.ndarray:
         corners = np.array([[1, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]]) * self.size / 2

@@ -18,14 +18,11 @@ from dataset.project.annotations import FILE, GroundTruth, read_annotations, sta
 from dataset.project.models import ModelVersion
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
-from dataset.project.scans import Scan
 from dataset.project.scenes import Scene
 from dataset.project.store import Part
 from dataset.scan_folder import MOST_VIEWS
 from dataset.splits import Split, Splits, read_splits, read_withheld
 from geometry.errors import InputError
-from geometry.formats.calibration import StoredTable
-from geometry.formats.stored import read_json
 from geometry.transforms import inverse
 
 Refusal = Callable[[Shot], str | None]
@@ -113,9 +110,7 @@ class Release:
         posed = posed_scans(thing.stored, thing.model)
         for scan in thing.stored.usable_scans():
             if scan.id not in posed:
-                self.left_out.append(
-                    f"Scan {scan.id} of object {thing.id}, {thing.name}: the model has no poses for it."
-                )
+                self.left_out.append(f"Scan {scan.id} of object {thing.id}, {thing.name}: it is not part of the model.")
                 continue
             sensor, (poses, doubtful) = scan.record().sensor, posed[scan.id]
             key, stamp = self._keys[sensor], digest([thing.stamp, scan.digest(), poses])
@@ -166,18 +161,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def posed_scans(thing: ProjectObject, model: ModelVersion) -> dict[int, tuple[np.ndarray, list[int]]]:
-    """object_from_camera and the doubtful views of each scan that the model poses, or that was taken with one."""
-    scans, poses = {scan.id: scan for scan in thing.scans()}, model.object_from_camera()
-    known = [each for each in model.record().posed if each.scan in scans]
-    known = [each for each in known if scans[each.scan].record().revolution == each.revolution]
-    found = {each.scan: (poses[each.scan], each.left_out) for each in known}
-    for scan in (scan for scan in thing.usable_scans() if scan.id not in found):
-        record = scan.record()
-        for each in (each for each in known if (each.revolution, each.views) == (record.revolution, record.planned)):
-            there, here = _table_from_camera(scans[each.scan]), _table_from_camera(scan)
-            if there is not None and here is not None:
-                found[scan.id] = poses[each.scan] @ inverse(there) @ here, each.left_out
-    return found
+    """object_from_camera and the doubtful views of each scan that the model was made from."""
+    revolutions, poses = {scan.id: scan.record().revolution for scan in thing.scans()}, model.object_from_camera()
+    known = (each for each in model.record().posed if revolutions.get(each.scan) == each.revolution)
+    return {each.scan: (poses[each.scan], each.left_out) for each in known}
 
 
 def sensor_keys(project: Project) -> dict[SensorInfo, str]:
@@ -199,8 +186,3 @@ def _sensors_in(project: Project) -> Iterable[SensorInfo]:
             yield part.record().sensor
         except InputError:  # `check` reports it, if it is to be published
             continue
-
-
-def _table_from_camera(scan: Scan) -> np.ndarray | None:
-    table = read_json(scan.folder / "rig.json", StoredTable).table()
-    return table.table_from_camera if table else None

@@ -1,5 +1,6 @@
 """A frame in a level frame of reference, with an upright box round each posed instance."""
 
+import cv2
 import numpy as np
 
 from dataset.export.kitti_records import UprightBox
@@ -8,6 +9,7 @@ from geometry.planes import Plane, coarse_step, find_patches
 from geometry.surface_image import SurfaceImage
 from geometry.transforms import rigid, transform_points, turn_about_z, unit
 
+LOOSEST = 1.15
 RESTING = 0.015
 """Metres. An object whose lowest point is this near a plane stands on it."""
 
@@ -36,10 +38,17 @@ def levelled_from_camera(up: np.ndarray) -> np.ndarray:
 
 
 def upright_box(vertices: np.ndarray, cloud_from_object: np.ndarray) -> UprightBox:
-    """Its heading is that of the object's x axis, or of its y axis while x points up or down."""
+    """Its length lies along the object's x axis, or y while x points up or down, unless that makes it much larger."""
     axis = cloud_from_object[:3, 0 if abs(cloud_from_object[2, 0]) < 0.8 else 1]
-    heading = float(np.arctan2(axis[1], axis[0]))
-    turned = np.ascontiguousarray(transform_points(turn_about_z(-heading) @ cloud_from_object, vertices).T)
+    heading, placed = float(np.arctan2(axis[1], axis[0])), transform_points(cloud_from_object, vertices)
+    tightest = np.radians(cv2.minAreaRect(np.ascontiguousarray(1000 * placed[:, :2], np.float32))[2])
+    nearest = heading + (tightest - heading + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    own, tight = _box_along(heading, placed), _box_along(float(nearest), placed)
+    return own if own.size.prod() < LOOSEST * tight.size.prod() else tight
+
+
+def _box_along(heading: float, points: np.ndarray) -> UprightBox:
+    turned = np.ascontiguousarray(transform_points(turn_about_z(-heading), points).T)
     low, high = turned.min(1).astype(float), turned.max(1).astype(float)
     base = transform_points(turn_about_z(heading), np.append((low + high)[:2] / 2, low[2]))
     return UprightBox(base, high - low, heading)

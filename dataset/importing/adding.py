@@ -34,6 +34,11 @@ class Imported:
     calibration: Path | None = None
     """The camera.json that another program's calibration became."""
 
+    @property
+    def unbuilt(self) -> list[ProjectObject]:
+        """The objects whose new scans still need a model."""
+        return [thing for thing in self.objects if thing.summary().state in ("scanned", "stale")]
+
     def add_object(self, id: int, name: str, category: str | None = None, parent: str | None = None) -> ProjectObject:
         self._skip_to("objects", id)
         self.objects.append(thing := self.project.add_object(name, category, parent))

@@ -1,0 +1,1 @@
+"""The Dataset page: splitting, checking, measuring, exporting, importing and scoring."""
