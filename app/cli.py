@@ -18,14 +18,18 @@ from app.commands import (
     rebuild,
     reconstruct,
     scan,
+    sides,
     split,
     stats,
     table,
+    window,
 )
 from app.console import tell
 from geometry.errors import TurnscanError
 
-cli = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+cli = typer.Typer(
+    rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, cls=window.CommandOrProject
+)
 cli.command()(demo.demo)
 cli.command()(doctor.doctor)
 cli.command()(flash.flash)
@@ -34,6 +38,7 @@ cli.command()(calibrate.calibrate)
 cli.command()(scan.scan)
 cli.command("import")(importing.import_)
 cli.command()(rebuild.rebuild)
+cli.command()(sides.sides)
 cli.command()(reconstruct.reconstruct)
 cli.command()(mask.mask)
 cli.command()(pose.pose)
@@ -43,15 +48,20 @@ cli.command()(split.withhold)
 cli.command()(stats.stats)
 cli.command()(export.export)
 cli.command()(evaluate.evaluate)
+cli.command(window.OPEN, hidden=True)(window.open_window)
 
 
 @cli.callback()
 def turnscan() -> None:
     """From objects on a shelf to an RGB-D dataset.
 
+    With no command, or with a project's folder in its place, the window opens.
+
     \b
-    Example:
-      turnscan demo --headless
+    Examples:
+      turnscan
+      turnscan kitchen
+      turnscan demo
     """
 
 

@@ -71,6 +71,11 @@ class Rig:
     def is_virtual(self) -> bool:
         return any(sensor.info.family == VIRTUAL for sensor in self.sensors)
 
+    @property
+    def port(self) -> str | None:
+        """The turntable as `open_turntable` wants it."""
+        return None if self.turntable == FOUND else self.turntable
+
     def with_sensor(self, number: int, sensor: RigSensor) -> Self:
         return replace(self, sensors=(*self.sensors[:number], sensor, *self.sensors[number + 1 :]))
 
@@ -172,8 +177,7 @@ def open_rig(
             yield OpenRig(rig, devices, opened.enter_context(virtual.turntable) if turntable else None, virtual)
         return
     with ExitStack() as opened:
-        port = None if rig.turntable == FOUND else rig.turntable
-        table = opened.enter_context(open_turntable(port, confirm)) if turntable else None
+        table = opened.enter_context(open_turntable(rig.port, confirm)) if turntable else None
         yield OpenRig(rig, [opened.enter_context(open_sensor(known.info)) for known in rig.sensors], table)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.commands.results import model_result, scene_result
+from app.commands.window import show_window
 from app.console import AsJson, print_json, progress_shown
 
 
@@ -16,10 +17,18 @@ def demo(
 ) -> None:
     """Do the whole job on the virtual rig, with no hardware.
 
+    It opens the window, unless there is no display.
+
     \b
-    Example:
+    Examples:
+      turnscan demo
       turnscan demo --headless --out turnscan-demo
     """
+    from app.window.system import has_display
+
+    if has_display() and not (headless or as_json):
+        show_window(out, demo=True)
+
     from app.jobs.demo import run_demo
 
     with progress_shown() as progress:

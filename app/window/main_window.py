@@ -1,18 +1,22 @@
 """The frame around the pages: the rail, the menus and the status bar."""
 
+from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QResizeEvent
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMainWindow, QStackedWidget
 
 from app.window.commands import Command, action_of
+from app.window.menus import Menus
 from app.window.page import Page
 from app.window.pages import PAGES, PageEntry
+from app.window.projects import Projects
 from app.window.state import State
 from app.window.status import TaskStrip, Toast
 from app.window.theme import icon, set_icon, theme
-from app.window.widgets.parts import column, holding, row, tool
+from app.window.widgets.parts import Line, column, confirmed, holding, row, tool
 
 SIZE = QSize(1366, 768)
 
@@ -21,16 +25,25 @@ class MainWindow(QMainWindow):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        theme.apply(str(state.settings.value("theme", "system")))
+        self._apply_theme()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.setWindowIcon(icon("logo", "accent"))
         self.pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
         self._visits = {entry.title: self._visit(entry, number) for number, entry in enumerate(PAGES, 1)}
         self.setCentralWidget(holding(row(self._rail(), self._stack, spacing=0)))
         self.toast, self.task_strip = Toast(self.centralWidget()), TaskStrip(state.tasks)
+        self._place = Line(role="help", cut=Qt.TextElideMode.ElideMiddle)
+        self.statusBar().addWidget(self._place, 1)
         self.statusBar().addPermanentWidget(self.task_strip)
-        self._page_menu = self.menuBar().addMenu("")
-        self.resize(SIZE)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(10, 0, 6, 0)
+        self.menus = Menus(self, state, self._visits.values())
+        self.setAcceptDrops(True)
+        self.resize(SIZE.boundedTo(self.screen().availableSize()))
+        if geometry := state.settings.value("layout/window"):
+            self.restoreGeometry(geometry)
+        state.service(Projects).may_leave = self._pages_may_leave
         state.told.connect(self.toast.show_message)
         state.page_wanted.connect(self.go_to)
         state.project_changed.connect(self._follow_project)
@@ -45,13 +58,42 @@ class MainWindow(QMainWindow):
         page = self.pages[title]
         self._stack.setCurrentWidget(page)
         self._visits[title].setChecked(True)
+        self.menus.show_page(title, page.actions())
+        page.setFocus()
         return page
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:  # noqa: N802
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:  # noqa: N802
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        QTimer.singleShot(0, self, partial(self._take, paths))  # a dialog now would hold up the file manager
 
     def resizeEvent(self, event: QResizeEvent) -> None:  # noqa: N802
         self.toast.place()
 
     def closeEvent(self, event: QCloseEvent) -> None:  # noqa: N802
+        busy = self.state.tasks.shown()
+        words = f"{busy[0].title} is not finished. What has been stored so far is kept." if busy else ""
+        if not self._pages_may_leave() or (busy and not confirmed(self, "Quit now?", words, "Quit")):
+            event.ignore()
+            return
+        self.state.settings.setValue("layout/window", self.saveGeometry())
+        self.state.settings.sync()
+        self.hide()
         self.state.tasks.close()
+
+    def _apply_theme(self) -> None:
+        theme.apply(str(self.state.settings.value("theme", "system")))
+
+    def _pages_may_leave(self) -> bool:
+        return all(page.may_leave_project() for page in self.pages.values())
+
+    def _take(self, paths: list[Path]) -> None:
+        with self.state.reporting():
+            for path in paths:
+                self.state.service(Projects).take_dropped(path)
 
     def _visit(self, entry: PageEntry, number: int) -> QAction:
         key = f"Ctrl+{number}" if number < 10 else None
@@ -73,6 +115,7 @@ class MainWindow(QMainWindow):
     def _follow_project(self) -> None:
         project = self.state.project
         self.setWindowTitle(f"{project.path.name} - turnscan" if project else "turnscan")
+        self._place.setText(str(project.path) if project else "No project is open")
         for entry in PAGES:
             self._visits[entry.title].setEnabled(bool(project) or not entry.needs_project)
         if not project:

@@ -56,6 +56,8 @@ class State(QObject):
         self.project: Project | None = None
         self.object_id: int | None = None
         self.scene_id: int | None = None
+        self.capturing = False
+        """Whether the rig is at work, which closing the project or the window would interrupt."""
         self._services: dict[Callable, Any] = {}
 
     def service(self, kind: Callable[["State"], Service]) -> Service:

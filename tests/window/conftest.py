@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QSettings
 
 from app.window.child import Child
-from app.window.main_window import MainWindow
+from app.window.main_window import SIZE, MainWindow
 from app.window.state import State
 
 
@@ -22,7 +22,8 @@ def children():
 
 
 @pytest.fixture
-def state(qapp, tmp_path, children):
+def state(qapp, tmp_path, children, monkeypatch):
+    monkeypatch.setenv("TURNSCAN_RIG", str(tmp_path / "rig"))
     return State(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat), *children)
 
 
@@ -38,6 +39,7 @@ def messages(state):
 def window(qtbot, state):
     """Shown at 1366x768, with no project: `state.open_project(path)`, then `page = window.go_to("Library")`."""
     window = MainWindow(state)
+    window.resize(SIZE)
     window.show()
     window.activateWindow()
     qtbot.waitExposed(window)

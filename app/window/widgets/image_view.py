@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QShowEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.window.theme import color
@@ -50,9 +50,11 @@ class ImageView(QWidget):
     moved = Signal(Pointer)
     released = Signal(Pointer)
     double_clicked = Signal(Pointer)
+    shown = Signal()
 
-    def __init__(self, placeholder: str = "") -> None:
+    def __init__(self, placeholder: str = "", caption: str = "") -> None:
         super().__init__()
+        self.caption = caption
         self.placeholder = placeholder
         """Shown while there is no picture."""
         self.left_pans = True
@@ -67,11 +69,12 @@ class ImageView(QWidget):
         self.setMinimumSize(160, 120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def set_image(self, pixels: np.ndarray | None) -> None:
-        """The zoom stays while the size does."""
+    def set_image(self, pixels: np.ndarray | None, *, same_scene: bool = False) -> None:
+        """The zoom stays while the size does, or if this is the `same_scene` at another resolution."""
         image = QImage() if pixels is None else qimage(pixels)
-        if image.size() != self._image.size():
-            self._window = None
+        if self._window and image.size() != self._image.size():
+            scale = image.width() / max(self._image.width(), 1)
+            self._window = QTransform.fromScale(scale, scale).mapRect(self._window) if same_scene and scale else None
         self.pixels, self._image = pixels, image
         self.update()
 
@@ -120,6 +123,9 @@ class ImageView(QWidget):
     def contains(self, pointer: Pointer) -> bool:
         return self._image.valid(*pointer.pixel)
 
+    def showEvent(self, event: QShowEvent) -> None:  # noqa: N802
+        self.shown.emit()
+
     def paintEvent(self, event: QPaintEvent) -> None:  # noqa: N802
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), color("canvas"))
@@ -140,6 +146,9 @@ class ImageView(QWidget):
                 painter.save()
                 paint(painter)
                 painter.restore()
+            if self.caption:
+                painter.resetTransform()
+                self._paint_caption(painter)
 
     def wheelEvent(self, event: QWheelEvent) -> None:  # noqa: N802
         self.zoom_by(1.0018 ** event.angleDelta().y(), event.position())
@@ -168,6 +177,14 @@ class ImageView(QWidget):
         if self.left_pans:
             self.fit()
         self.double_clicked.emit(self._pointer(event))
+
+    def _paint_caption(self, painter: QPainter) -> None:
+        chip = QRectF(8, 8, painter.fontMetrics().horizontalAdvance(self.caption) + 16, 22)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(color("card", 0.88))
+        painter.drawRoundedRect(chip, 5, 5)
+        painter.setPen(color("text"))
+        painter.drawText(chip, Qt.AlignmentFlag.AlignCenter, self.caption)
 
     def _bounds(self) -> QRectF:
         return QRectF(-0.5, -0.5, self._image.width(), self._image.height())

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMessageBox,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -205,6 +206,22 @@ def split(settings: QSettings, name: str, *panes: QWidget | tuple[QWidget, int])
         splitter.restoreState(remembered)
     splitter.splitterMoved.connect(lambda: settings.setValue(key, splitter.saveState()))
     return splitter
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
+
+
+def confirmed(parent: QWidget, question: str, words: str, yes: str) -> bool:
+    """Ask before something that cannot be undone."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "turnscan", question, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setInformativeText(words)
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    agree = box.addButton(yes, QMessageBox.ButtonRole.DestructiveRole)
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agree
 
 
 def clear(layout: QLayout) -> None:

@@ -6,6 +6,9 @@ import numpy as np
 
 from geometry.mesh import Mesh
 
+GUIDE_INK = "#8791a0"
+"""Shows on the canvas of either theme."""
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:
@@ -41,3 +44,10 @@ class Pick:
     world_point: np.ndarray
     index: int
     """Of the mesh's face, or the cloud's point."""
+
+
+def plate_lines(radius: float) -> np.ndarray:
+    """A circle on z = 0 with marks round it, for `Lines`."""
+    around = np.linspace(0, 2 * np.pi, 97)
+    rim = radius * np.column_stack([np.cos(around), np.sin(around), 0 * around])
+    return np.concatenate([np.stack([rim[:-1], rim[1:]], 1), np.stack([rim[::4], 0.94 * rim[::4]], 1)])

@@ -1,0 +1,1 @@
+"""The Adjust page: a recipe, and what it does to a view."""

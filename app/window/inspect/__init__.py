@@ -1,0 +1,1 @@
+"""The Inspect page. `page.PANELS` lists the tabs beside the model."""

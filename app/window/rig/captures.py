@@ -1,0 +1,154 @@
+"""Calibrating, scanning and capturing scenes in the driver's process, by the jobs that the command line runs."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from app.jobs import calibrate as calibration
+from app.jobs.scan import StoredView, resume_scan, take_scan
+from app.jobs.scene import Captured, capture_frame, capture_revolution, capture_sweep
+from app.jobs.virtual import carrier, clutter, object_named
+from app.window.child import Link
+from app.window.rig.live_cloud import LiveCloud
+from app.window.rig.station import Pictures, Question, station
+from capture.calibration.guide import BoardPose
+from capture.calibration.holding import Guidance
+from capture.calibration.operator import Chore, Operator
+from capture.calibration.overlay import draw_guidance
+from capture.calibration.virtual_operator import virtual_operator
+from capture.rig import OpenRig, Rig
+from capture.scanning import Plan
+from capture.sensors.sensor import SensorInfo
+from capture.sweep import Glimpse
+from dataset.project.project import Project
+from dataset.rig_store import save_rig
+from geometry.charuco import BOARD
+from geometry.errors import ScanError
+from geometry.frame import View
+
+
+class CentreNeededError(ScanError):
+    """No plate was found, so its centre must be clicked. The last picture that was sent is where."""
+
+
+@dataclass(frozen=True, eq=False)
+class Taken:
+    """How far a scan has got."""
+
+    views: int
+    planned: int
+    cloud: tuple[np.ndarray, np.ndarray] | None
+
+
+def calibrate(steps: calibration.Steps, unattended: bool, link: Link) -> None:
+    """Only the virtual rig, whose own operator does the chores, can be `unattended`."""
+    here = station()
+    hands = virtual_operator(here.virtual) if here.virtual else None
+    with here.capturing(link) as opened:
+        numbers, holding = {sensor.info: number for number, sensor in enumerate(opened.sensors)}, 0
+
+        def do(chore: Chore) -> None:
+            if hands:
+                hands.do(chore)
+            link.send(Pictures.of(0, opened.alone(0).read()))
+            if not unattended:
+                here.ask(chore.value)
+
+        def hold_board(info: SensorInfo, pose: BoardPose) -> None:
+            nonlocal holding
+            holding = numbers[info]
+            if hands:
+                hands.hold_board(info, pose)
+
+        def watch(guidance: Guidance) -> None:
+            link("Looking for the board", 0, 1)
+            link.send(Question(f"{guidance.pose.words}\n{guidance.hint or 'Good.'}", waits=False))
+            link.send(Pictures.of(holding, guidance.frame, draw_guidance(guidance, steps.board or BOARD)))
+
+        operator, before = Operator(do, hold_board), [opened.rig]
+
+        def keep(rig: Rig) -> None:
+            save_rig(rig, here.choice.folder)
+            before.append(rig)
+
+        try:
+            calibration.calibrate(opened, operator, steps, keep, watch, link)
+        except calibration.TableNotFoundError as error:
+            link.send(Pictures.of(error.number, error.frame))
+            raise CentreNeededError(str(error)) from error
+        finally:
+            opened.adopt(before[-1])  # what is in use is always what is saved
+            if hands:
+                hands.do(Chore.PLACE_OBJECT)
+
+
+def scan(project: Path, id: int, plan: Plan | None, link: Link) -> bool:
+    """With no plan, resume. Returns whether the scan was finished."""
+    thing, here = Project(project).object(id), station()
+    planned = plan.views if plan else next((each.record().planned for each in thing.interrupted_scans()), 1)
+    if plan:
+        _cloud_of.cache_clear()
+    cloud = _cloud_of(thing.folder, planned)
+
+    def on_view(stored: StoredView) -> None:
+        if stored.sensor == 0:
+            link.send(Pictures.of(0, stored.view.frame))
+            link.send(Taken(stored.index + 1, planned, cloud.add(stored.cutout) if stored.cutout else None))
+
+    with here.capturing(link) as opened:
+        if not plan:
+            return resume_scan(thing, opened, here.control, link, on_view).finished
+        if opened.virtual:
+            opened.virtual.put(object_named(thing.record().name))
+        return take_scan(thing, opened, _settled(plan, opened), here.control, link, on_view).finished
+
+
+def capture_scene(
+    path: Path, kind: str, name: str, tags: list[str], sensor: int, plan: Plan, link: Link
+) -> tuple[int, str | None]:
+    """The scene's id, and why its frames lack poses, if they do. `sensor` sweeps, and is the one shown."""
+    project, here = Project(path), station()
+    with here.capturing(link) as opened:
+        if opened.virtual:
+            opened.virtual.put(*clutter())
+        if kind == "sweep":
+            captured = _sweep(project, opened, name, tags, sensor, link)
+        elif kind == "revolution":
+
+            def show(views: list[View]) -> None:
+                link.send(Pictures.of(sensor, views[sensor].frame))
+
+            plan = _settled(plan, opened)
+            captured = capture_revolution(project, opened, name, tags, plan, here.control, link, show)
+        else:
+            captured = capture_frame(project, opened, name, tags, plan.averaged, link)
+    return captured.scene.id, captured.problem
+
+
+def _sweep(project: Project, opened: OpenRig, name: str, tags: list[str], sensor: int, link: Link) -> Captured:
+    control, virtual = station().control, opened.virtual
+    carry = carrier(virtual, opened.sensors[sensor].info, control) if virtual else None
+    mounts = [(each, each.table_from_camera) for each in virtual.sensors] if virtual else []
+
+    def show(glimpse: Glimpse) -> None:
+        link.send(Pictures.of(sensor, glimpse.frame))
+        if carry:
+            carry(glimpse)
+
+    try:
+        return capture_sweep(project, opened, name, tags, sensor, control=control, progress=link, on_glimpse=show)
+    finally:
+        for each, mount in mounts:
+            each.table_from_camera = mount
+
+
+@lru_cache(1)
+def _cloud_of(folder: Path, planned: int) -> LiveCloud:
+    """A resumed scan goes on with the cloud that it had."""
+    return LiveCloud(planned)
+
+
+def _settled(plan: Plan, opened: OpenRig) -> Plan:
+    return replace(plan, settle=0) if opened.virtual else plan
