@@ -96,6 +96,10 @@ class Model:
     """With the axis that the first scan showed."""
     report: Report
 
+    @property
+    def unseen_faces(self) -> np.ndarray:
+        return ~self.seen[self.mesh.faces].any(1)
+
     def silhouette(self, view: int, calibration: Calibration) -> np.ndarray:
         """The object's mask in a view's colour image."""
         color_from_object = calibration.color_from_depth @ inverse(self.object_from_camera[view])

@@ -54,8 +54,13 @@ def build_and_show(
     with progress_shown() as progress:
         for thing in things:
             try:
-                build_model(thing, segmented, recipe, progress=progress)
+                built = build_model(thing, segmented, recipe, progress=progress)
                 results.append(model_result(thing))
+                failures += [
+                    f'Scan {scan} of "{thing.record().name}" is not in its model: '
+                    f"place it with --pairs or drop it with --set-aside, both of turnscan sides PROJECT {thing.id}."
+                    for scan in built.report.doubts
+                ]
             except TurnscanError as error:
                 failures.append(str(error))
     show(results, as_json)

@@ -55,7 +55,7 @@ def scan(
     from app.guidance import Guide
     from app.jobs.scan import check_plan
     from app.jobs.scene import capture_frame, capture_revolution
-    from app.jobs.virtual import clutter, object_named
+    from app.jobs.virtual import clutter, laid_for_scan, object_named
     from capture.rig import open_rig
     from capture.scanning import Plan
     from dataset.project.project import Project
@@ -71,7 +71,7 @@ def scan(
         with open_rig(known, turntable=turns, confirm=guide.ask_to_turn) as rig:
             project = Project(project_path) if resume or again else Project.open_or_create(project_path)
             if rig.virtual:
-                rig.virtual.put(*(clutter() if scene else [object_named(name)]))
+                rig.virtual.put(*(clutter() if scene else []))
                 plan = replace(plan, settle=0)
             if sweep:
                 captured = _sweep(project, rig, name, tags, sensor, views, guide.progress)
@@ -81,6 +81,9 @@ def scan(
                 captured = capture_frame(project, rig, name, tags, averaged, guide.progress)
             else:
                 thing = _object(project, name, category, parent, must_exist=resume or again)
+                if rig.virtual:
+                    earlier = len({each.record().revolution for each in thing.usable_scans()}) if thing.model() else 0
+                    rig.virtual.put(laid_for_scan(object_named(name), earlier))
                 if chosen:
                     thing.set_recipe(chosen)
                 scanned = _scan_object(thing, rig, plan, resume, guide.progress)

@@ -1,20 +1,20 @@
 """Making an object's model from its scans."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.jobs.reconstruct import model_of
+from app.jobs.merge import merged_model, source_of
 from dataset.project.models import ModelVersion
 from dataset.project.new_models import add_model
 from dataset.project.objects import ProjectObject
 from dataset.project.scans import Scan
-from geometry.errors import InputError, ScanError
+from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from reconstruction.cutout import Cutout
+from reconstruction.joining.source import Source, Start
 from reconstruction.model import Model, Report
-from reconstruction.pipeline import Stages, make_model
 from reconstruction.recipe import Recipe
 from reconstruction.setup import Setup
 
@@ -50,6 +50,8 @@ def build_model(
     if not (scans := [scan for scan in thing.scans() if scan.id in inputs.scans]):
         raise InputError(f'"{thing.record().name}" has no finished scan to make a model from: scan it.')
     model, views = model_from_scans(scans, used, segmented or {}, progress)
+    if object_from_model is None:
+        object_from_model = _laid_on_earlier(thing, model, [scan for scan in scans if scan.id in views], progress)
     progress("Saving the model", 0, 1)
     version = add_model(thing, model, views, inputs, object_from_model)
     if recipe:
@@ -60,29 +62,39 @@ def build_model(
 def model_from_scans(
     scans: Sequence[Scan], recipe: Recipe, segmented: Mapping[int, Segmented], progress: Progress = silent
 ) -> tuple[Model, dict[int, int]]:
-    """The model of the latest revolution's finest scan, and the number of views that it poses for each scan's id."""
-    latest = scans[-1].record().revolution
-    together = [scan for scan in scans if scan.record().revolution == latest]
-    scan = min(together, key=_pixel_width) if len(together) > 1 else together[0]
-    live = segmented.get(scan.id)
+    """The model of the scans that fit together, and the number of views that it poses for each one's id."""
+    sources = {scan.id: _source(scan, scans, recipe, segmented.get(scan.id)) for scan in scans}
+    model = merged_model(sources, scans[-1].folder, recipe, progress)
+    return model, {id: source.views for id, source in sources.items() if id not in model.report.doubts}
+
+
+def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: Segmented | None) -> Source:
+    record, start = scan.record(), None
+    if (pairs := record.pairs) and (pairs.scan, pairs.revolution) in _identities(scans):
+        from labeling.poses.pairs import paired_pose
+
+        start = Start(pairs.scan, paired_pose(np.array(pairs.here), np.array(pairs.there)))
     if live and live.recipe == recipe:
-        try:
-            model = make_model(live.cutouts, live.setup, recipe, Stages(progress))
-        except ScanError as error:
-            raise ScanError(f"{scan.folder}: {error}") from error
-    else:
-        model = model_of(scan.views(), recipe, progress)
-    return model, {scan.id: model.report.views}
+        return Source(len(live.cutouts), lambda _: (live.setup, live.cutouts), record.revolution, start)
+    return replace(source_of(scan.views(), recipe), revolution=record.revolution, start=start)
 
 
-def _pixel_width(scan: Scan) -> float:
-    """Of a depth pixel at the table, or failing that at the middle of the picture."""
-    views = scan.views()
-    if table := views.rig.table():
-        distance = float(np.linalg.norm(table.table_from_camera[:3, 3]))
-    else:
-        depth = views[0].frame.depth
-        height, width = depth.shape
-        middle = depth[height // 3 : -height // 3, width // 3 : -width // 3]
-        distance = float(np.median(middle[middle > 0])) if middle.any() else np.inf
-    return distance / views.calibration.depth.fx
+def _laid_on_earlier(
+    thing: ProjectObject, model: Model, scans: Sequence[Scan], progress: Progress
+) -> np.ndarray | None:
+    """object_from_model by the two surfaces, for a model that no shared scan can place. None if in doubt."""
+    if not (earlier := thing.model()):
+        return None
+    anchor, records = thing.anchor(), [version.record() for version in thing.models()]
+    known = {(posed.scan, posed.revolution) for record in records if record.anchor == anchor for posed in record.posed}
+    if known & _identities(scans):
+        return None
+    from reconstruction.joining.rescan import earlier_from_model
+
+    progress("Aligning it with the earlier model", 0, 1)
+    return earlier_from_model(earlier.mesh(), earlier.unseen_faces(), earlier.record().fit_mm, model)
+
+
+def _identities(scans: Sequence[Scan]) -> set[tuple[int, str]]:
+    """A number alone may have passed to another scan, after a folder was deleted by hand."""
+    return {(scan.id, scan.record().revolution) for scan in scans}

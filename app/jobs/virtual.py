@@ -41,6 +41,13 @@ def object_named(name: str) -> VirtualObject:
     return built_in(next((word for word in name.lower().split() if word in OBJECT_NAMES), "mug"))
 
 
+def laid_for_scan(thing: VirtualObject, earlier: int) -> Body:
+    """Upright, then on its side, then upside down, and always over the middle of the plate."""
+    tip = (earlier % 3 * math.pi / 2, 0, 0)
+    x, y, _ = thing.at(tip=tip).lattice.mean(0) if tip[0] else (0, 0, 0)
+    return thing.at(-x, -y, tip=tip)
+
+
 def clutter() -> list[Body]:
     return [built_in(name).at(*place) for name, place in CLUTTER.items()]
 

@@ -22,7 +22,7 @@ from geometry.symmetries import SymmetryGroup
 from geometry.table import Table
 from reconstruction.recipe import Recipe, load_recipe
 
-State = Literal["unscanned", "interrupted", "scanned", "stale", "ready"]
+State = Literal["unscanned", "interrupted", "scanned", "stale", "doubtful", "ready"]
 Trait = TypeVar("Trait", bound=Anchored)
 
 
@@ -55,7 +55,8 @@ class ProjectObject(Part[ObjectRecord]):
         model = version.record() if version else None
         state: State
         if model:
-            state = "ready" if model.inputs == inputs else "stale"
+            unmerged = 0 < len(model.posed) < len(inputs.scans)
+            state = "stale" if model.inputs != inputs else "doubtful" if unmerged else "ready"
         else:
             state = "scanned" if inputs.scans else "interrupted" if self.interrupted_scans() else "unscanned"
         return Summary(self.id, record.name, record.category, state, model, version.thumbnail if version else None)

@@ -23,6 +23,15 @@ class TakenView(Stored):
     running_time: float | None = None
 
 
+class PointPairs(Stored):
+    """The same spots on this scan and on another, each in the depth camera's frame of its scan's first view."""
+
+    scan: int
+    revolution: str
+    here: list[tuple[float, float, float]]
+    there: list[tuple[float, float, float]]
+
+
 class ScanRecord(Stored):
     """scan.json."""
 
@@ -38,6 +47,8 @@ class ScanRecord(Stored):
     first_angle: float = 0
     set_aside: bool = False
     """Whether new models leave it out."""
+    pairs: PointPairs | None = None
+    """Where it lies on the object, if it could not be merged without a hint."""
     views: list[TakenView]
 
     @property
@@ -60,10 +71,15 @@ class Scan(Part[ScanRecord]):
     def set_aside(self, aside: bool = True) -> None:
         self._change(set_aside=aside)
 
+    def set_pairs(self, pairs: PointPairs | None) -> None:
+        self._change(pairs=pairs)
+
     def digest(self) -> str:
         """Changes with whatever a model depends on, other than the images, which are never rewritten."""
         files = (self.folder / name for name in ("camera.json", "rig.json", "angles.txt"))
         words = [read_text(file).split() for file in files if file.exists()]  # git may change the line endings
+        if pairs := self.record().pairs:
+            words.append([pairs.model_dump_json()])
         return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
 
     def add_view(self, view: View) -> None:

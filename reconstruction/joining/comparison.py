@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geometry.pose_search import some
 from geometry.transforms import inverse, transform_points
 from reconstruction.joining.witness import Witness
 
@@ -33,20 +34,31 @@ class Comparison:
 
 
 def compare(fixed: Witness, moving: Witness, fixed_from_moving: np.ndarray) -> Comparison:
-    margin = MARGIN * max(fixed.grain, moving.grain)
-    placed = transform_points(fixed_from_moving, moving.measured.points)
-    returned = transform_points(inverse(fixed_from_moving), fixed.measured.points)
-    ruled_out = float(max(fixed.rules_out(placed, margin).mean(), moving.rules_out(returned, margin).mean()))
+    margin, contradicted = margin_between(fixed, moving), float(ruled_out(fixed, moving, fixed_from_moving[None])[0])
     shared, gaps, nearest = overlapping(fixed, moving, fixed_from_moving, margin)
     if len(shared) < FEWEST_SHARED:
-        return Comparison(0, 0, ruled_out, 0)
+        return Comparison(0, 0, contradicted, 0)
     areas = (len(each.measured.points) * each.shape.diameter**2 for each in (fixed, moving))
     overlap = min(len(shared) * moving.shape.diameter**2 / min(areas), 1)
     discolored = 0.0
     if fixed.has_color and moving.has_color:
         ours, theirs = fixed.shape.target.rows[nearest], moving.shape.target.rows[moving.trusted][shared]
         discolored = _discolored(ours, theirs, fixed_from_moving, margin / MARGIN)
-    return Comparison(overlap, float(np.median(gaps)), ruled_out, discolored)
+    return Comparison(overlap, float(np.median(gaps)), contradicted, discolored)
+
+
+def margin_between(fixed: Witness, moving: Witness) -> float:
+    return MARGIN * max(fixed.grain, moving.grain)
+
+
+def ruled_out(fixed: Witness, moving: Witness, poses: np.ndarray, most_points: int = 10_000) -> np.ndarray:
+    """For poses (k, 4, 4), the larger of the two shares of a seen surface that lie where the other knows of nothing."""
+    shares = []
+    for judge, judged, judge_from_judged in (fixed, moving, poses), (moving, fixed, inverse(poses)):
+        points = some(judged.measured, most_points).points
+        placed = np.vstack([transform_points(pose, points) for pose in judge_from_judged])
+        shares.append(judge.rules_out(placed, margin_between(fixed, moving)).reshape(len(poses), -1).mean(1))
+    return np.maximum(*shares)
 
 
 def overlapping(

@@ -20,7 +20,7 @@ PAIRED_LENIENCE = 2.5
 PAIRED_REACH = 0.08
 """Of the diameter: how far off picked points may leave a pose."""
 
-OTHER_SHAPE = "its shape does not fit the model's"
+OTHER_SHAPE = "no place was found where its shape fits the model's"
 OTHER_COLORS = "its shape fits the model's, but its colours do not"
 TOO_LITTLE = "it shows too little that the other scans show"
 AMBIGUOUS = "it fits the model in more than one way"

@@ -6,7 +6,7 @@ from geometry.cloud import Cloud
 from geometry.icp import icp, shades
 from geometry.pose_search import STEPS, part, settled, some, vote
 from geometry.transforms import inverse, rigid, turn_about_z
-from reconstruction.joining.comparison import FEWEST_SHARED, MARGIN, overlapping
+from reconstruction.joining.comparison import FEWEST_SHARED, margin_between, overlapping, ruled_out
 from reconstruction.joining.witness import Witness
 
 TURNS_TRIED = 2000
@@ -14,6 +14,7 @@ CANDIDATES = 12
 NARROWING = ((48, np.radians(7)), (32, np.radians(3)))
 """In each round, how many poses stay, and how far their variants are turned."""
 VARIANTS = 16
+RULED_OUT_COST = 5
 UNSEEN_WORTH = 0.8
 """Of a point that lands on a made-up surface, beside 1 on a seen one of its own colour."""
 
@@ -42,8 +43,12 @@ def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.n
         return inverse(settled(shape, few, inverse(poses)))
 
     def best(poses: np.ndarray, most: int, apart: float) -> np.ndarray:
-        poses = poses[np.argsort(-_promise(fixed, more, poses), kind="stable")]
-        return poses[moving.shape.distinct(poses, most, least=apart)]
+        promise = _promise(fixed, more, poses)
+        order = np.argsort(-promise, kind="stable")
+        kept = order[moving.shape.distinct(poses[order], 5 * most, least=apart)]
+        # Or a plain can would always be matched the same way up, in which more of it overlaps.
+        scores = promise[kept] - RULED_OUT_COST * ruled_out(fixed, moving, poses[kept], most_points=200)
+        return poses[kept[np.argsort(-scores, kind="stable")[:most]]]
 
     poses = settle(starts)
     for most, spread in NARROWING:
@@ -57,7 +62,7 @@ def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.n
 
 def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0) -> np.ndarray:
     """The pose by what both saw, from a start that may be `reach` off. Colour settles only what shape leaves free."""
-    margin = MARGIN * max(fixed.grain, moving.grain)
+    margin = margin_between(fixed, moving)
     rounds = [(each, fixed.has_color, 1e-3) for each in (*[reach, reach / 2] * (reach > 0), 2 * margin, margin)]
     for within, by_color, hold in [*rounds, (margin, False, 2e-2)]:
         shared = overlapping(fixed, moving, pose, within)[0]

@@ -10,6 +10,7 @@ from geometry.threads import in_parallel
 from geometry.transforms import inverse, unit
 from reconstruction.cutout import PosedView
 from reconstruction.fit import fit_of
+from reconstruction.joining.hollows import hollow_of
 from reconstruction.joining.matching import Match, match, match_from
 from reconstruction.joining.search import about_the_axis
 from reconstruction.joining.solved import Solved
@@ -70,7 +71,10 @@ def meshed_together(
         poses += list(pose @ scans[id].object_from_camera)
     stages.start("mesh", "Meshing the scans together")
     eyes = np.array([view.object_from_camera[:3, 3] for view in views]) - first.solid.mesh.bounds.mean(0) * (1, 1, 0)
-    solid = make_solid(views, recipe, on_table=np.count_nonzero(unit(eyes)[:, 2] < -FROM_BELOW) < 2)
+    on_table = bool(np.count_nonzero(unit(eyes)[:, 2] < -FROM_BELOW) < 2)
+    solid = make_solid(views, recipe, on_table=on_table)
+    if recipe.meshing.method == "fused" and (hollow := hollow_of(solid)):
+        solid = make_solid(views, recipe, on_table=on_table, hollow=hollow)
     stages.start("check", "Checking the model")
     fits = list(in_parallel(lambda view: fit_of(solid.mesh, view), views))
     angles = np.concatenate([scans[id].angles for id in first_from_scan])

@@ -103,6 +103,8 @@ def test_a_rebuild_keeps_the_coordinates_and_a_rescan_cannot_move_them(project, 
         assert max(np.abs(transform_points(move, corners) - corners).max() for move in moves) < 0.0015
         assert second.mesh().bounds == pytest.approx(corners, abs=0.003)
 
+        thing.scans()[0].set_aside()
+        rig.virtual.put("can")
         rescan = take_scan(thing, rig, QUICK)
     assert thing.summary().state == "stale"
     with pytest.raises(InputError, match="shares no scan"):
@@ -117,6 +119,7 @@ def test_a_scan_that_takes_a_deleted_ones_number_is_not_taken_for_it(project, th
         build_model(thing, take_scan(thing, rig, QUICK).segmented)
         project.add_scene("desk", "frame").set_objects([thing.id])
         shutil.rmtree(thing.scans()[0].folder)
+        rig.virtual.put("can")
         with pytest.raises(InputError, match="shares no scan"):
             build_model(thing, take_scan(thing, rig, QUICK).segmented)
 

@@ -1,0 +1,81 @@
+"""turnscan sides."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.commands.options import ProjectPath
+from app.console import AsJson, print_json, progress_shown
+from geometry.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+def sides(
+    project_path: ProjectPath,
+    id: Annotated[int, typer.Argument(metavar="ID", help="The object's.")],
+    picture: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw how to lay the object next.")] = None,
+    set_aside: Annotated[list[int] | None, typer.Option(metavar="SCAN", help="Leave a scan out of the model.")] = None,
+    bring_back: Annotated[list[int] | None, typer.Option(metavar="SCAN", help="Undo --set-aside.")] = None,
+    pairs: Annotated[
+        tuple[int, Path] | None,
+        typer.Option(metavar="SCAN FILE", help="Place a scan by pairs: x y z on the model, x y z on the scan, a line."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List an object's scans, and say how to lay it for the next. A change to the scans rebuilds the model.
+
+    \b
+    Example:
+      turnscan sides kitchen 3 --picture next.png
+    """
+    from app.jobs import sides as jobs
+    from app.jobs.rebuild import build_model
+    from dataset.project.project import Project
+
+    thing = Project(project_path).object(id)
+    changes = [(jobs.scan_numbered(thing, scan), False) for scan in bring_back or ()]
+    changes += [(jobs.scan_numbered(thing, scan), True) for scan in set_aside or ()]
+    with progress_shown() as progress:
+        if pairs:
+            on_model, on_scan = _read_pairs(pairs[1])
+            jobs.store_pairs(
+                thing, jobs.model_piece(thing), on_model, jobs.scan_piece(thing, pairs[0], progress), on_scan
+            )
+        for scan, aside in changes:
+            scan.set_aside(aside)
+        if pairs or changes:
+            build_model(thing, progress=progress)
+    lines, advice = jobs.scan_lines(thing), jobs.next_side(thing)
+    if picture:
+        advice.save_picture(picture)
+    unseen = model.record().unseen_share if (model := thing.model()) else 1
+    if as_json:
+        pose = None if advice.table_from_object is None else advice.table_from_object.tolist()
+        scans = [asdict(line) for line in lines]
+        print_json({"scans": scans, "unseen_share": unseen, "next": advice.words, "table_from_object": pose})
+        return
+    for line in lines:
+        print(
+            f"Scan {line.id}, {line.views} views by {line.sensor}: {line.state}"
+            + f", since {line.doubt}" * bool(line.doubt)
+        )
+    print(f"{unseen:.0%} never seen. {advice.words}")
+    if advice.picture is not None:
+        print(f"  Picture: {picture or 'add --picture FILE.png to draw it'}")
+
+
+def _read_pairs(path: Path) -> "tuple[np.ndarray, np.ndarray]":
+    import numpy as np
+
+    from geometry.formats.stored import read_text
+
+    rows = [words for line in read_text(path).splitlines() if (words := line.replace(",", " ").split())]
+    try:
+        pairs = np.array(rows, float).reshape(len(rows), 2, 3)
+    except ValueError as error:
+        raise InputError(f"{path} should have six numbers on each line: correct it.") from error
+    return pairs[:, 0], pairs[:, 1]

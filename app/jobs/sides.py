@@ -1,0 +1,131 @@
+"""An object's several scans: which are in its model, how to lay it next, and point pairs for a doubtful scan."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from app.jobs.reconstruct import model_of
+from dataset.files import write_file
+from dataset.project.models import ModelVersion
+from dataset.project.objects import ProjectObject
+from dataset.project.scans import PointPairs, Scan
+from geometry.errors import InputError
+from geometry.formats.stored import read_json
+from geometry.mesh import Mesh
+from geometry.progress import Progress, silent
+from geometry.transforms import inverse, transform_points
+from labeling.poses.pairs import paired_pose
+from reconstruction.joining.advice import USUAL_ELEVATION, advice_picture, advise
+from reconstruction.model import Report
+from reconstruction.recipe import Views
+
+
+@dataclass(frozen=True)
+class ScanLine:
+    id: int
+    sensor: str
+    views: int
+    state: str
+    """One of: in the model, not merged, set aside, interrupted, waiting for a rebuild."""
+    doubt: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class NextSide:
+    words: str
+    picture: np.ndarray | None = None
+    """RGBA; None if another scan would show nothing new."""
+    table_from_object: np.ndarray | None = None
+
+    def save_picture(self, path: Path) -> None:
+        if self.picture is not None:
+            write_file(path, cv2.imencode(".png", cv2.cvtColor(self.picture, cv2.COLOR_RGBA2BGRA))[1].tobytes())
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A mesh to pick points on."""
+
+    scan: int
+    mesh: Mesh
+    camera_from_mesh: np.ndarray
+    """Of that scan's first view."""
+
+
+def scan_lines(thing: ProjectObject) -> list[ScanLine]:
+    version, doubts, posed = thing.model(), {}, []
+    if version and (posed := [each.scan for each in version.record().posed]):
+        doubts = read_json(version.folder / "report.json", Report).doubts
+    lines = []
+    for scan in thing.scans():
+        record = scan.record()
+        states = {
+            "interrupted": not record.finished,
+            "set aside": record.set_aside,
+            "in the model": scan.id in posed,
+            "not merged": scan.id in doubts,
+        }
+        state = next((name for name, holds in states.items() if holds), "waiting for a rebuild")
+        doubt = doubts[scan.id] if state == "not merged" else None
+        lines.append(ScanLine(scan.id, record.sensor.name, len(record.views), state, doubt))
+    return lines
+
+
+def scan_numbered(thing: ProjectObject, id: int) -> Scan:
+    if not (found := [scan for scan in thing.scans() if scan.id == id]):
+        raise InputError(f'"{thing.record().name}" has no scan {id}: check the number.')
+    return found[0]
+
+
+def next_side(thing: ProjectObject) -> NextSide:
+    """For a sensor placed as in the model's first scan."""
+    version = _model(thing)
+    model_from_object = inverse(version.object_from_model())
+    mesh, unseen, elevation = version.mesh().transformed(model_from_object), version.unseen_faces(), USUAL_ELEVATION
+    if poses := version.object_from_camera():
+        x, y, z = (model_from_object @ next(iter(poses.values()))[0])[:3, 3] - mesh.bounds.mean(0)
+        elevation = np.arctan2(z, np.hypot(x, y))
+    if not (advice := advise(mesh, unseen, elevation)):
+        return NextSide("Another scan would show nothing more.")
+    return NextSide(advice.words, advice_picture(mesh, unseen, advice), advice.table_from_model @ model_from_object)
+
+
+def model_piece(thing: ProjectObject) -> Piece:
+    """The model as in its mesh.ply."""
+    version = _model(thing)
+    if not (poses := version.object_from_camera()):
+        raise InputError(
+            f'The model of "{thing.record().name}" was imported, so no scan can join it: rebuild it first.'
+        )
+    (scan, object_from_camera), object_from_model = next(iter(poses.items())), version.object_from_model()
+    mesh = version.mesh().transformed(inverse(object_from_model))
+    return Piece(scan, mesh, inverse(object_from_camera[0]) @ object_from_model)
+
+
+def scan_piece(thing: ProjectObject, id: int, progress: Progress = silent) -> Piece:
+    """A scan's own model, as `turnscan reconstruct` makes it."""
+    recipe = thing.recipe().model_copy(update={"views": Views()})
+    model = model_of(scan_numbered(thing, id).views(), recipe, progress)
+    return Piece(id, model.mesh, inverse(model.object_from_camera[0]))
+
+
+def store_pairs(thing: ProjectObject, model: Piece, on_model: np.ndarray, scan: Piece, on_scan: np.ndarray) -> None:
+    """Keep three or more pairs of points (n, 3) with the scan. That makes the model stale."""
+    if scan.scan == model.scan:
+        raise InputError(f"The other scans are joined to scan {scan.scan}, so it needs no pairs: choose another.")
+    paired_pose(on_scan, on_model)
+    pairs = PointPairs(
+        scan=model.scan,
+        revolution=scan_numbered(thing, model.scan).record().revolution,
+        here=transform_points(scan.camera_from_mesh, on_scan).tolist(),
+        there=transform_points(model.camera_from_mesh, on_model).tolist(),
+    )
+    scan_numbered(thing, scan.scan).set_pairs(pairs)
+
+
+def _model(thing: ProjectObject) -> ModelVersion:
+    if not (version := thing.model()):
+        raise InputError(f'"{thing.record().name}" has no model yet: scan it, or run turnscan rebuild.')
+    return version

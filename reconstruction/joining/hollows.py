@@ -1,0 +1,65 @@
+"""The inside of a vessel that is deeper than any view could look.
+
+Meshing fills whatever is hidden, which leaves a mug half full. A thin, even wall that runs out of sight goes on.
+"""
+
+import numpy as np
+
+from geometry.grid import Grid
+from geometry.topology import pieces
+from geometry.transforms import unit
+from reconstruction.meshing.solid import Hollow, Solid
+
+SMALLEST_PLUG = 0.02
+"""Of the vertices."""
+THICKEST_WALL = 0.3
+"""Of the plug's radius."""
+MOST_UNEVEN = 0.3
+"""The wall's interquartile range, as a share of its thickness."""
+FACING = 0.5
+RINGS, NODES = 5, 48
+
+
+def hollow_of(solid: Solid) -> Hollow | None:
+    """What lies more than a wall's thickness inside, if the largest unseen patch is a plug within such a wall."""
+    from scipy.ndimage import label
+    from scipy.spatial import KDTree
+
+    points, normals, faces = solid.mesh.vertices, solid.mesh.vertex_normals, solid.mesh.faces
+    unseen = ~solid.seen & (points[:, 2] != 0)  # a base that is closed at the table is no plug
+    patches = pieces(faces[unseen[faces].all(1)], len(points))
+    plug = patches == np.bincount(patches).argmax()
+    if plug.mean() < SMALLEST_PLUG:
+        return None
+    centre = points[plug].mean(0)
+    outward = np.einsum("ij,ij->i", normals, unit(points - centre))
+    crease = _grown(plug, faces)
+    around = _grown(crease, faces)
+    wall_side, outer = around & ~crease, np.flatnonzero(~around & (outward > FACING))[::4]
+    if not len(outer) or not wall_side.any() or np.median(outward[wall_side]) > -FACING:
+        return None
+    tree = KDTree(points[outer])
+
+    def depths(places: np.ndarray) -> np.ndarray:
+        nearest = outer[tree.query(places)[1]]
+        return np.einsum("ij,ij->i", points[nearest] - places, normals[nearest])
+
+    thin, wall, thick = np.quantile(depths(points[wall_side]), (0.25, 0.5, 0.75))
+    radius = np.median(np.linalg.norm(points[wall_side] - centre, axis=1))
+    if not (solid.spacing < wall < THICKEST_WALL * radius and thick - thin < MOST_UNEVEN * wall):
+        return None
+    low, high = solid.mesh.bounds
+    grid = Grid.covering(low, high, float((high - low).max()) / NODES)
+    nodes = np.stack(np.meshgrid(*grid.axes(), indexing="ij"), -1).reshape(-1, 3)
+    within = (depths(nodes) - wall).reshape(grid.shape).astype(np.float32)
+    spaces, _ = label(within > 0)
+    own = spaces[tuple(np.rint(grid.indices(centre)).astype(int))]
+    return Hollow(grid, np.where(spaces == own, within, -np.abs(within))) if own else None
+
+
+def _grown(chosen: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Some vertices, and those a few edges from them."""
+    chosen = chosen.copy()
+    for _ in range(RINGS):
+        chosen[faces[chosen[faces].any(1)]] = True
+    return chosen

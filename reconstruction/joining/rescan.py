@@ -1,0 +1,16 @@
+"""Laying a new model on an earlier one of the same object, whose views are not at hand."""
+
+import numpy as np
+
+from geometry.mesh import Mesh
+from reconstruction.joining.matching import match
+from reconstruction.joining.witness import Witness
+from reconstruction.model import Model
+
+
+def earlier_from_model(mesh: Mesh, unseen_faces: np.ndarray, fit_mm: float | None, model: Model) -> np.ndarray | None:
+    """For the earlier model's mesh and fit. None if the match is in doubt."""
+    report = model.report
+    grain = max(report.fit.noise_mm, report.voxel_mm, fit_mm or 0) / 1000
+    found = match(Witness.of_model(mesh, unseen_faces, grain), Witness.of_model(model.mesh, model.unseen_faces, grain))
+    return None if found.doubt else found.fixed_from_moving

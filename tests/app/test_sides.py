@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli
+from app.jobs import sides
+from app.jobs.rebuild import build_model
+from app.jobs.scan import take_scan
+from capture.virtual.objects import built_in
+from dataset.project.project import Project
+from geometry.errors import InputError
+from geometry.transforms import inverse, transform_points
+from tests.app.rigs import QUICK, small_rig
+
+ROBOT = built_in("robot")
+STANDING, LYING = ROBOT.at(turn=0.5), ROBOT.at(0.01, 0.07, tip=(np.pi / 2, 0, 0))
+
+
+def scan(thing, body):
+    """Gives the segmented scan, and the truth of its first view."""
+    with small_rig(body) as rig:
+        scanned = take_scan(thing, rig, QUICK)
+        truth = rig.virtual.sensors[0].truth(scanned.scans[0].record().first_angle)
+    return scanned.segmented, truth.object_from_camera()
+
+
+def run(*words):
+    return CliRunner().invoke(cli, list(map(str, words)))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.open_or_create(tmp_path / "shelf")
+
+
+def test_a_rescan_lying_down_lands_on_the_model_that_scenes_use(project):
+    thing = project.add_object("robot")
+    live, robot_from_camera = scan(thing, STANDING)
+    object_from_robot = build_model(thing, live).version.object_from_camera()[1][0] @ inverse(robot_from_camera)
+    project.add_scene("desk", "frame").set_objects([thing.id])
+    thing.scans()[0].set_aside()
+    live, robot_from_camera = scan(thing, LYING)
+    version = build_model(thing, live).version
+    again = version.object_from_camera()[2][0] @ inverse(robot_from_camera)
+    moves = transform_points(again, ROBOT.shape.vertices) - transform_points(object_from_robot, ROBOT.shape.vertices)
+    assert np.linalg.norm(moves, axis=1).mean() < 0.002
+    assert version.record().anchor == 1
+
+
+def test_another_object_is_left_out_until_it_is_set_aside(project):
+    thing = project.add_object("robot")
+    scan(thing, STANDING), scan(thing, "can")
+    result = run("rebuild", project.path)
+    assert result.exit_code == 1
+    assert "scan 2 not merged" in result.stdout
+    assert thing.summary().state == "doubtful"
+    assert [line.state for line in sides.scan_lines(thing)] == ["in the model", "not merged"]
+
+    picture = project.path.parent / "next side é.png"
+    figures = json.loads(run("sides", project.path, 1, "--set-aside", 2, "--picture", picture, "--json").stdout)
+    assert [line["state"] for line in figures["scans"]] == ["in the model", "set aside"]
+    assert "on its side" in figures["next"]
+    assert picture.exists()
+    assert thing.summary().state == "ready"
+
+
+def test_point_pairs_are_kept_with_the_scan_and_give_the_start(project, monkeypatch):
+    thing = project.add_object("robot")
+    live, first_truth = scan(thing, STANDING)
+    build_model(thing, live)
+    more, second_truth = scan(thing, LYING)
+    model, lying = sides.model_piece(thing), sides.scan_piece(thing, 2)
+    spots = np.array([(0.056, 0, 0.13), (-0.043, -0.04, 0.064), (0.016, -0.02, 0.01), (-0.0135, 0, 0.16)])
+    on_model = transform_points(inverse(first_truth @ model.camera_from_mesh), spots)
+    on_scan = transform_points(inverse(second_truth @ lying.camera_from_mesh), spots)
+    with pytest.raises(InputError, match="at least 3"):
+        sides.store_pairs(thing, model, on_model[:2], lying, on_scan[:2])
+    before = thing.inputs()
+    sides.store_pairs(thing, model, on_model + np.random.default_rng(0).normal(0, 0.003, (4, 3)), lying, on_scan)
+    assert thing.inputs() != before
+
+    monkeypatch.delattr("reconstruction.joining.together.match")
+    poses = build_model(Project(project.path).object(1), live | more).version.object_from_camera()
+    first, second = poses[1][0] @ inverse(first_truth), poses[2][0] @ inverse(second_truth)
+    assert np.linalg.norm(transform_points(first, spots) - transform_points(second, spots), axis=1).max() < 0.003
+    assert thing.summary().state == "ready"
