@@ -47,8 +47,9 @@ def _sight(view: PosedView, drawn: np.ndarray) -> tuple:
     endless = np.where(drawn > 0, drawn, NOTHING)
     outline = cv2.morphologyEx(endless, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > step
     hidden = (depth > 0) & (depth < drawn - 2 * step)
-    inside = cv2.distanceTransform((~(outline | hidden)).view(np.uint8), cv2.DIST_L2, 3)
-    weight = (np.minimum(inside / EDGE_FADE, 1) ** 3 + np.float32(1e-4)) * ~hidden
+    outline |= hidden | ((depth > 0) & ~view.cutout.mask)  # the table shows where a guessed base is too wide
+    inside = cv2.distanceTransform((~outline).view(np.uint8), cv2.DIST_L2, 3)
+    weight = (np.minimum(inside / EDGE_FADE, 1) ** 3 + np.float32(1e-6)) * ~hidden
     camera_from_object = inverse(view.object_from_camera)
     cameras = camera_from_object, calibration.depth.lens, calibration.color_from_depth, calibration.color.lens
     return view.cutout.frame.color, endless + np.float32(step / 2), weight, *cameras
@@ -61,12 +62,12 @@ def _filled(mesh: Mesh, sums: np.ndarray) -> np.ndarray:
     sure = np.minimum(sums[:, 3:], np.float32(0.05))
     colors = sums[:, :3] / np.maximum(sums[:, 3:], np.float32(1e-20))
     known = grid.splat(mesh.vertices[::2], np.hstack([colors * sure, sure])[::2])
-    unsure = np.flatnonzero(sums[:, 3] < 1e-3)
+    unsure = np.flatnonzero(sums[:, 3] < 0.1)
     fields = [
         np.sum([blurred(known[..., channel], sigma) / sigma**2 for sigma in (0.8, 3, 12)], 0) for channel in range(4)
     ]
     around = np.column_stack([grid.sample(field, mesh.vertices[unsure]) for field in fields])
-    own = (sums[unsure, 3:] / (sums[unsure, 3:] + 1e-5)).astype(np.float32)
+    own = (sums[unsure, 3:] / (sums[unsure, 3:] + 3e-3)).astype(np.float32)
     colors[unsure] = own * colors[unsure] + (1 - own) * around[:, :3] / np.maximum(around[:, 3:], 1e-20)
     return colors
 

@@ -37,22 +37,26 @@ def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -
         return None
     harmonics = np.arange(SECTORS // 4)
     spectra = np.fft.rfft(moving)[..., harmonics] * np.exp(-((harmonics / 50) ** 2) / 2).astype(np.float32)
-    reach = np.clip(2.5 * np.median(np.abs(np.diff(nominal))), np.radians(8), np.radians(44))
-    angles = np.cumsum([0, *_turns(spectra[1:], spectra[:-1], np.zeros(len(marks) - 1), reach)])
-    if not 0.8 < abs(angles[-1] / (nominal[-1] - nominal[0])) < 1.25:
+    step = float(np.median(np.abs(np.diff(nominal))))
+    expected = [_turns(spectra[1:], spectra[:-1], np.full(len(marks) - 1, way * step), 3 * step) for way in (1, -1)]
+    angles = np.cumsum([0, *max(expected, key=lambda found: found[1])[0]])
+    if not 0.75 < abs(angles[-1] / (nominal[-1] - nominal[0])) < 1.3:
         return None
     for _ in range(6):
         undone = spectra * np.exp(1j * np.multiply.outer(angles, harmonics)).astype(np.complex64)[:, None]
         pattern = undone.mean(0)
-        angles = _turns(spectra, pattern - undone / len(marks), angles, np.radians(10))  # no view matches itself
+        angles, _ = _turns(spectra, pattern - undone / len(marks), angles, np.radians(10))  # no view matches itself
     explained = (np.abs(pattern) ** 2).sum() / (np.abs(undone) ** 2).sum((1, 2)).mean()
     return angles - angles[0] if explained > 0.35 else None
 
 
-def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: float) -> np.ndarray:
-    """The turn, within `reach` of `about`, that best carries each picture before onto the one after."""
+def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: float) -> tuple[np.ndarray, float]:
+    """The turns that best carry each picture before onto the one after, and how well. Marks repeat, so near ones win."""
     fine = 8 * SECTORS
     likeness = np.fft.irfft((spectra * before.conj()).sum(-2), fine)
     offsets = (2 * np.pi * np.arange(fine) / fine - about[:, None] + np.pi) % (2 * np.pi) - np.pi
-    best = np.where(np.abs(offsets) < reach, likeness - 1e-9 * np.abs(offsets), -np.inf).argmax(1)
-    return about + offsets[np.arange(len(about)), best]
+    likeness *= (likeness >= np.roll(likeness, 1, 1)) & (likeness >= np.roll(likeness, -1, 1))  # only peaks
+    likeness *= 0.7 / (1 + np.abs(offsets / reach)) + 0.3 / (1 + np.abs(offsets / reach * 6))
+    best = np.where(np.abs(offsets) < np.radians(44), likeness, -np.inf).argmax(1)
+    rows = np.arange(len(about))
+    return about + offsets[rows, best], float(likeness[rows, best].sum())

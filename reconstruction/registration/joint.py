@@ -47,7 +47,7 @@ def register_jointly(
         return _wandering(matcher, start, setup)
 
     guesses = [(start, _prior(start.angles, setup, REPORTED if reported else UNKNOWN if marked is None else MARKED))]
-    if (searched := _searched_angles(matcher, start)) is not None:
+    if (marked is None or reported) and (searched := _searched_angles(matcher, start)) is not None:
         guesses.append((replace(start, angles=searched), _prior(searched, setup, UNKNOWN)))
     fits = [_tightened(matcher, guess, prior, 3) for guess, prior in guesses]
     revolution = _best(matcher, fits, ALL_GAPS)
@@ -185,7 +185,7 @@ def _searched_angles(matcher: Matcher, start: Revolution) -> np.ndarray | None:
     standing[-1] = False
     best = (costs + 0.15 * (offsets / reach) ** 2 + 0.4 * standing).argmin(1)
     found = steps + offsets[best] * (costs[views, best] < costs[:, len(offsets) // 2] - 0.08)
-    if np.abs(found - steps).max() * radius < 2 * matcher.pixel or direction * found[:-1].sum() < np.pi:
+    if np.abs(found - steps).max() * radius < 2 * matcher.pixel or direction * found[:-1].sum() < 1.3 * np.pi:
         return None
     if abs(found.sum() - steps.sum()) < 0.5 and costs[-1, best[-1]] < 1.5 * np.median(costs[views, best]):
         found -= (found.sum() - steps.sum()) / len(found)  # the last view meets the first
