@@ -13,6 +13,8 @@ def check_all(project: Project, progress: Progress = silent) -> list[Finding]:
     """It writes nothing."""
 
     def scored(scene: Scene, annotations: Annotations) -> Annotations:
+        if not annotations.instances:
+            return annotations
         bench = Workbench(scene)
         return score(bench, annotations, progress).applied(annotations) if unscored(bench, annotations) else annotations
 

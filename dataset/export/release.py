@@ -146,7 +146,8 @@ def why_left_out(scene: Scene) -> str | None:
     if read_withheld(scene).scene:
         return "it is withheld"
     if not (annotations := read_annotations(scene)).done:
-        return "it is not marked as done"
+        doubted = any(annotations.doubts(instance) for instance in annotations.instances)
+        return "it has labels to review" if doubted else "it is not marked as done"
     if stale_instances(scene, annotations):
         return "its poses have not been scored since a model or a calibration changed"
     return None

@@ -33,6 +33,7 @@ class ScenesTab(QWidget):
         self.test_on.setMinimumWidth(220)
         self.shares.setFixedWidth(90)
         self.seed.setRange(0, 999_999)
+        self.seed.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.anew = QCheckBox("Anew")
         self.anew.setToolTip("Let scenes that already have a split change sides")
         self.split_button = button("Split", self.split)
@@ -41,7 +42,8 @@ class ScenesTab(QWidget):
         controls = row(*fields, None, spacing=10)
         for index, widget in enumerate((self.split_button, self.anew), len(fields)):
             controls.insertWidget(index, widget, 0, Qt.AlignmentFlag.AlignBottom)
-        self.anew.setMinimumHeight(self.split_button.sizeHint().height())
+        for widget in (self.anew, self.seed):
+            widget.setFixedHeight(self.split_button.sizeHint().height())
         self.setLayout(column(self.tree, self.totals, rule(), controls, margin=6))
 
     def refresh(self, project: Project) -> None:

@@ -1,0 +1,161 @@
+"""Scores in cases whose answers are known."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from dataset.evaluation import pose_errors
+from dataset.evaluation.boxes import average_precision, box_ious, score_boxes
+from dataset.evaluation.masks import score_masks
+from dataset.evaluation.points import score_points
+from dataset.evaluation.poses import score_poses
+from dataset.evaluation.retrieval import score_retrieval
+from dataset.evaluation.scores import confusion, mean_iou
+from dataset.export.kitti_records import UprightBox
+from dataset.importing.bop_folder import BopFolder
+from geometry.camera import Camera
+from geometry.errors import InputError
+from geometry.mesh import Mesh
+from geometry.symmetries import Axis, SymmetryGroup
+from geometry.transforms import rigid
+from tests.dataset.publishing.helpers import load, run
+
+CAMERA, AHEAD = Camera(200, 200, 500, 500, 99.5, 99.5), rigid(translation=(0, 0, 1))
+SQUARE = np.array([[x, y, 0] for x, y in product((-0.05, 0.05), repeat=2)])
+NONE = np.eye(4)[None]
+KINECT, CARMINE = "virtualkinectv2", "virtualprimesensecarmine"
+
+
+def test_a_shift_is_its_own_error():
+    shifted = rigid(translation=(0.003, 0.004, 1))
+    errors = [pose_errors.add(SQUARE, shifted, AHEAD), pose_errors.add_s(SQUARE, shifted, AHEAD)]
+    assert [*errors, pose_errors.mssd(SQUARE, shifted, AHEAD, NONE)] == pytest.approx([0.005] * 3)
+    assert pose_errors.mspd(SQUARE, shifted, AHEAD, NONE, CAMERA) == pytest.approx(2.5)
+
+
+def test_a_turn_is_a_chord_unless_it_is_a_symmetry():
+    turned = AHEAD @ rigid((0, 0, np.pi / 2))
+    assert [pose_errors.add(SQUARE, turned, AHEAD), pose_errors.add_s(SQUARE, turned, AHEAD)] == pytest.approx([0.1, 0])
+    round_one = SymmetryGroup([], [Axis(np.array([0, 0, 1.0]), np.zeros(3))]).transforms()
+    left_over = 2 * np.hypot(0.05, 0.05) * np.sin(np.pi / 315 / 4)  # a quarter of one of BOP's steps
+    assert pose_errors.mssd(SQUARE, turned, AHEAD, round_one) == pytest.approx(left_over)
+
+
+def test_vsd_is_the_share_that_does_not_overlap_or_lies_too_far():
+    plate, depth = Mesh(SQUARE, np.array([[0, 1, 2], [2, 1, 3]])), np.full(CAMERA.shape, 2, np.float32)
+    tolerances = np.array([0.001, 0.02])
+
+    def vsd(shift, depth=depth):
+        return pose_errors.vsd(plate, rigid(translation=shift) @ AHEAD, AHEAD, CAMERA, depth, tolerances)
+
+    assert vsd((0.05, 0, 0)) == pytest.approx([2 / 3] * 2) and vsd((0, 0, 0.005)) == pytest.approx([1, 0])
+    assert vsd((0, 0, 0), depth / 4) == pytest.approx([1, 1])
+
+
+def test_the_diameter_is_the_greatest_distance():
+    points = np.random.default_rng(0).normal(size=(900, 3)) * (3, 1, 1)
+    assert [pose_errors.diameter(points), pose_errors.diameter(SQUARE)] == pytest.approx(
+        [pdist(points).max(), 0.02**0.5]
+    )
+
+
+def test_box_overlaps_and_precision():
+    cube = UprightBox(np.array([1.0, 0, 0]), np.full(3, 0.1), 0)
+    assert box_ious(cube, cube) == pytest.approx((1, 1), 1e-4)
+    assert box_ious(cube, UprightBox(np.array([1.05, 0, 0.05]), cube.size, 0)) == pytest.approx((1 / 7, 1 / 3), 1e-4)
+    assert box_ious(cube, UprightBox(cube.base, cube.size, np.pi / 4)) == pytest.approx((0.5**0.5,) * 2, 1e-4)
+    assert average_precision([True, False, True], 4) == pytest.approx((1 + 2 / 3) / 4)
+    assert average_precision([], 4) == 0
+
+
+def test_mean_iou_counts_claimed_background_and_ignores_other_targets():
+    counts = confusion(np.array([0, 0, 1, 1, -1, -1]), np.array([1, 1, 2, 2, 0, 0]), np.array([1, 1, 2, 1, 2, 0]))
+    assert mean_iou(counts, np.array([True, True])) == pytest.approx((2 / 3 + 1 / 3) / 2)
+    assert mean_iou(counts, np.array([True, False])) == 1
+
+
+def pose_results(dataset, path, wanted=lambda scene, image: True, change=None, unit=1000):
+    lines = ["scene_id,im_id,obj_id,score,R,t,time"]
+    for scene in (scene for scene in BopFolder(dataset).scenes() if scene.split.startswith("test")):
+        for image in (image for image in scene.poses if wanted(scene, image)):
+            for each in scene.poses[image]:
+                pose = change(each) if change else each.camera_from_model
+                numbers = (" ".join(map(str, part)) for part in (pose[:3, :3].ravel(), unit * pose[:3, 3]))
+                lines.append(f"{scene.id},{image},{each.obj_id},1,{','.join(numbers)},-1")
+    path.write_text("\r\n".join(lines), encoding="utf-8-sig")
+    return path
+
+
+def test_poses_off_by_a_known_share_of_the_diameter(exported, tmp_path):
+    dataset = exported("bop")
+    infos = BopFolder(dataset).models_info()
+
+    def spoiled(pose):
+        info = infos[pose.obj_id]
+        return (
+            rigid(translation=(0.17e-3 * info.diameter, 0, 0))
+            @ pose.camera_from_model
+            @ info.symmetries.transforms()[-1]
+        )
+
+    figures = score_poses(dataset, pose_results(dataset, tmp_path / "a.csv", change=spoiled)).overall.figures
+    assert (figures["MSSD"], figures["ADD"]) == pytest.approx((0.7, 0))
+    with pytest.raises(InputError, match="give t in mm"):
+        score_poses(dataset, pose_results(dataset, tmp_path / "m.csv", unit=1))
+
+
+def test_runs_form_a_table_with_the_gap_that_each_closes(exported, tmp_path):
+    wanted = {
+        KINECT: lambda scene, image: KINECT in scene.split,
+        f"{KINECT}+adapted": lambda scene, image: KINECT in scene.split or image <= 4,
+        CARMINE: lambda scene, image: CARMINE in scene.split,
+    }
+    runs = [f"{n}={pose_results(exported('bop'), tmp_path / f'{n}.csv', each)}" for n, each in wanted.items()]
+    figures = run("evaluate", "poses", exported("bop"), *runs)
+    assert figures["source_by_target"][KINECT][KINECT] == {"score": 1, "gap_closed": None}
+    assert figures["source_by_target"][f"{KINECT}+adapted"][CARMINE] == {"score": 0.5, "gap_closed": 0.5}
+    for kind in ("by_sensor", "by_occlusion", "by_distance"):
+        assert sum(row["instances"] for row in figures["runs"][KINECT][kind].values()) == 24
+
+
+def test_masks_with_one_class_of_three_missed(exported, tmp_path):
+    found = load(exported("coco") / "annotations/instances_test.json")["annotations"]
+    (path := tmp_path / "masks.json").write_text(
+        json.dumps([a | {"score": 0.9} for a in found if a["category_id"] != 1])
+    )
+    scores = score_masks(exported("coco"), path)
+    for row in (scores.overall, *scores.by["sensor"].values()):
+        assert row.figures == pytest.approx(dict.fromkeys(("AP", "AP50", "AP75", "mIoU"), 2 / 3))
+    path.write_text(json.dumps([each | {"score": 0.9} for each in found]))
+    assert all(
+        row.figures["AP"] == pytest.approx(1) for row in score_masks(exported("coco"), path).by["occlusion"].values()
+    )
+    path.write_text(json.dumps([found[0] | {"score": 1, "segmentation": found[0]["segmentation"] | {"counts": "99"}}]))
+    with pytest.raises(InputError, match="do not fill"):
+        score_masks(exported("coco"), path)
+
+
+def test_boxes_and_points_with_one_class_of_three_missed(exported, tmp_path):
+    for path in (exported("kitti") / "testing/label_2").iterdir():
+        lines = [f"{line} 0.9\n" for line in path.read_text().splitlines() if not line.startswith("mug")]
+        (tmp_path / path.name).write_text("".join(lines))
+        labels = np.fromfile(exported("kitti") / f"testing/labels/{path.stem}.label", np.uint32) & 0xFFFF
+        np.where(labels == 1, 0, labels).tofile(tmp_path / f"{path.stem}.label")
+    for score in (score_boxes, score_points):
+        assert np.allclose(list(score(exported("kitti"), tmp_path).overall.figures.values()), 2 / 3)
+    (tmp_path / "1000001.label").write_bytes(b"1234")
+    with pytest.raises(InputError, match=r"1000001\.label has 1 labels"):
+        score_points(exported("kitti"), tmp_path)
+
+
+def test_retrieval_with_one_class_of_three_mistaken(exported, tmp_path):
+    rows = []
+    for split in ("train", "test"):
+        for each in load(exported("coco") / f"annotations/instances_{split}.json")["annotations"]:
+            seen_as = 2 if (split, each["category_id"]) == ("test", 1) else each["category_id"]
+            rows.append([each["image_id"], each["instance_id"], *np.eye(5, dtype=int)[seen_as]])
+    np.savetxt(tmp_path / "d.csv", rows, "%d", ",")
+    assert score_retrieval(exported("coco"), tmp_path / "d.csv").overall.figures == pytest.approx({"recall@1": 2 / 3})
