@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,11 +27,14 @@ def result_files(model: Model, folder: Path) -> dict[Path, bytes]:
     }
 
 
-def write_result(model: Model, folder: Path, masks_for: Calibration | None = None) -> None:
-    """Replace the result in `folder` once every new file is on disk. Files that are not a result's stay."""
+def write_result(model: Model, folder: Path, masks_for: Sequence[Calibration] = ()) -> None:
+    """Replace the result in `folder` once every new file is on disk. Files that are not a result's stay.
+
+    `masks_for` has each view's calibration.
+    """
     files, masks = result_files(model, folder), folder / "mask_color"
     if masks_for:
-        encoded = in_parallel(lambda view: images.png(model.silhouette(view, masks_for)), range(model.report.views))
+        encoded = in_parallel(lambda each: images.png(model.silhouette(*each)), enumerate(masks_for))
         files = {masks / f"{view:03d}.png": mask for view, mask in enumerate(encoded)} | files
     write_files(files)
     with suppress(OSError):  # an earlier model's masks would pass for this one's

@@ -15,6 +15,7 @@ def reconstruct(
         str | None, typer.Option(metavar="paper|FILE", help="The paper's stages, or settings in a TOML file.")
     ] = None,
     masks: Annotated[bool, typer.Option("--masks", help="Also write the object's outline in each image.")] = False,
+    merge: Annotated[bool, typer.Option("--merge", help="The scans are of one object: make one model.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a watertight coloured model from each scan.
@@ -23,11 +24,12 @@ def reconstruct(
     Example:
       turnscan reconstruct scans/mug --out models/mug
     """
+    from app.jobs.merge import merge_folders
     from app.jobs.reconstruct import reconstruct_batch
     from reconstruction.recipe import load_recipe
 
     with progress_shown() as progress:
-        outcomes = reconstruct_batch(scans, out, load_recipe(recipe), masks=masks, progress=progress)
+        outcomes = (merge_folders if merge else reconstruct_batch)(scans, out, load_recipe(recipe), masks=masks, progress=progress)
     if as_json:
         figures = [outcome.figures() for outcome in outcomes]
         print_json(figures[0] if len(figures) == 1 else figures)

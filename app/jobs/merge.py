@@ -1,11 +1,13 @@
 """Several plain scan folders of one object to one result folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from app.jobs.reconstruct import Outcome
+from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError
-from geometry.progress import Progress
+from geometry.progress import Progress, silent
 from reconstruction.cutout import Cutout
 from reconstruction.joining.source import Source
 from reconstruction.model import Model
@@ -14,6 +16,22 @@ from reconstruction.recipe import Recipe
 from reconstruction.separation import segment_scan, surveyed_views
 from reconstruction.setup import Setup
 from reconstruction.stages import Stages
+
+
+def merge_folders(
+    paths: Sequence[Path], out: Path, recipe: Recipe, *, masks: bool = False, progress: Progress = silent
+) -> list[Outcome]:
+    """The outcome of the model, and then a failure for each scan that is not in it. Scans count from 1."""
+    paths = list({path.resolve(): path for path in paths}.values())
+    scans = {id: ScanFolder(path) for id, path in enumerate(paths, 1)}
+    model = merged_model({id: source_of(scan, recipe) for id, scan in scans.items()}, paths[-1], recipe, progress)
+    doubts = model.report.doubts
+    merged = [scan for id, scan in scans.items() if id not in doubts]
+    progress("Writing", 0, 1)
+    write_result(model, out, [scan.calibration for scan in merged for _ in range(len(scan))] if masks else ())
+    cure = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"
+    failures = [Outcome(paths[id - 1], out, failure=f"{paths[id - 1]} is not in the model: {cure}.") for id in doubts]
+    return [Outcome(merged[0].path, out, model.report), *failures]
 
 
 def source_of(scan: ScanFolder, recipe: Recipe) -> Source:

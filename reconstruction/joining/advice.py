@@ -12,7 +12,7 @@ from geometry.resting import resting_poses
 from geometry.subdivision import clustered
 from geometry.transforms import inverse, looking_at, transform_directions, transform_points, unit
 
-UNSEEN_COLOR = (255, 0, 170)
+UNSEEN_COLOR = (238, 56, 160)
 PLATE_COLOR = (120, 132, 150)
 USUAL_ELEVATION = np.radians(30)
 WORTH_A_SCAN = 0.01

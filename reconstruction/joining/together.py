@@ -64,7 +64,7 @@ def meshed_together(
         return first
     views: list[PosedView] = []
     poses: list[np.ndarray] = []
-    left_out = {}
+    left_out: dict[int, str] = {}
     for id, pose in first_from_scan.items():
         views += [PosedView(view.cutout, pose @ view.object_from_camera) for view in scans[id].views]
         left_out |= {len(poses) + view: reason for view, reason in scans[id].left_out.items()}

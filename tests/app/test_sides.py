@@ -86,3 +86,13 @@ def test_point_pairs_are_kept_with_the_scan_and_give_the_start(project, monkeypa
     first, second = poses[1][0] @ inverse(first_truth), poses[2][0] @ inverse(second_truth)
     assert np.linalg.norm(transform_points(first, spots) - transform_points(second, spots), axis=1).max() < 0.003
     assert thing.summary().state == "ready"
+
+
+def test_plain_folders_merge_into_one_result(project, tmp_path):
+    thing = project.add_object("robot")
+    scan(thing, STANDING), scan(thing, LYING)
+    out = tmp_path / "both"
+    result = run("reconstruct", *(each.folder for each in thing.scans()), "--merge", "--masks", "--out", out, "--json")
+    assert [each.get("doubt") for each in json.loads(result.stdout)["scans"]] == [None, None]
+    poses = json.loads((out / "poses.json").read_text())["object_from_camera"]
+    assert len(poses) == len(list((out / "mask_color").iterdir())) == 2 * QUICK.views
