@@ -29,7 +29,8 @@ def reconstruct(
     from reconstruction.recipe import load_recipe
 
     with progress_shown() as progress:
-        outcomes = (merge_folders if merge else reconstruct_batch)(scans, out, load_recipe(recipe), masks=masks, progress=progress)
+        job = merge_folders if merge else reconstruct_batch
+        outcomes = job(scans, out, load_recipe(recipe), masks=masks, progress=progress)
     if as_json:
         figures = [outcome.figures() for outcome in outcomes]
         print_json(figures[0] if len(figures) == 1 else figures)

@@ -55,7 +55,7 @@ def scan(
     from app.guidance import Guide
     from app.jobs.scan import check_plan
     from app.jobs.scene import capture_frame, capture_revolution
-    from app.jobs.virtual import clutter, laid_for_scan, object_named
+    from app.jobs.virtual import clutter, laid_for_scan
     from capture.rig import open_rig
     from capture.scanning import Plan
     from dataset.project.project import Project
@@ -82,8 +82,7 @@ def scan(
             else:
                 thing = _object(project, name, category, parent, must_exist=resume or again)
                 if rig.virtual:
-                    earlier = len({each.record().revolution for each in thing.usable_scans()}) if thing.model() else 0
-                    rig.virtual.put(laid_for_scan(object_named(name), earlier))
+                    rig.virtual.put(laid_for_scan(thing))
                 if chosen:
                     thing.set_recipe(chosen)
                 scanned = _scan_object(thing, rig, plan, resume, guide.progress)

@@ -12,6 +12,7 @@ from capture.sensors.sensor import SensorInfo
 from capture.virtual.body import Body, VirtualObject
 from capture.virtual.objects import OBJECT_NAMES, built_in
 from capture.virtual.rig import VirtualRig
+from dataset.project.objects import ProjectObject
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.transforms import turn_about_z
@@ -41,8 +42,10 @@ def object_named(name: str) -> VirtualObject:
     return built_in(next((word for word in name.lower().split() if word in OBJECT_NAMES), "mug"))
 
 
-def laid_for_scan(thing: VirtualObject, earlier: int) -> Body:
+def laid_for_scan(scanned: ProjectObject) -> Body:
     """Upright, then on its side, then upside down, and always over the middle of the plate."""
+    thing = object_named(scanned.record().name)
+    earlier = len({scan.record().revolution for scan in scanned.usable_scans()}) if scanned.model() else 0
     tip = (earlier % 3 * math.pi / 2, 0, 0)
     x, y, _ = thing.at(tip=tip).lattice.mean(0) if tip[0] else (0, 0, 0)
     return thing.at(-x, -y, tip=tip)

@@ -17,6 +17,7 @@ from reconstruction.recipe import Recipe
 
 STANDINGS = {
     "ready": ("Ready", "good"),
+    "doubtful": ("Not merged", "warning"),
     "stale": ("Out of date", "warning"),
     "scanned": ("No model", "warning"),
     "interrupted": ("Interrupted", "warning"),

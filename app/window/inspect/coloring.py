@@ -9,8 +9,9 @@ from app.window.inspect.reading import Inspected
 from app.window.pictures import heat
 from app.window.theme import color
 from app.window.widgets.image_view import qimage
+from reconstruction.joining.advice import UNSEEN_COLOR
 
-SEEN, UNSEEN = (176, 184, 194), (240, 120, 50)
+SEEN, UNSEEN = (176, 184, 194), UNSEEN_COLOR
 
 
 def largest_error_mm(model: Inspected) -> float:

@@ -11,6 +11,7 @@ from app.window.inspect.panels import FiguresPanel, Panel, ViewsPanel
 from app.window.inspect.reading import Inspected, read_cloud, read_model
 from app.window.object_page import ObjectPage
 from app.window.objects import has_scan, size_words
+from app.window.sides.panel import SidesPanel
 from app.window.state import State
 from app.window.tasks import Latest
 from app.window.widgets.parts import Line, Segments, button, card, column, holding, restyle, row, split, tool
@@ -18,7 +19,7 @@ from app.window.widgets.shapes import GUIDE_INK, Pick, plate_lines
 from app.window.widgets.view3d import View3D
 from dataset.project.objects import Summary
 
-PANELS: list[type[Panel]] = [ViewsPanel, FiguresPanel]
+PANELS: list[type[Panel]] = [ViewsPanel, SidesPanel, FiguresPanel]
 WAYS = ("Colour", "Shape", "Cloud", "Fit error", "Never seen")
 CLAY, RULER_INK = "#a9b1bc", "#ff9d1e"
 HINT = "Drag to orbit, right-drag to pan, scroll to zoom."
@@ -88,6 +89,8 @@ class InspectPage(ObjectPage):
             words = "Rebuilding…"
         elif row and row.state == "stale":
             words, role = "The scans or the recipe have changed since this model was made.", "warning"
+        elif row and row.state == "doubtful":
+            words, role = "A scan could not be merged: see Scans.", "warning"
         elif row and row.model:
             words = size_words(row.model.size_mm) + (f",  fit {row.model.fit_mm:.2f} mm" if row.model.fit_mm else "")
         self.subtitle.setText(words)

@@ -9,7 +9,7 @@ import numpy as np
 from app.jobs import calibrate as calibration
 from app.jobs.scan import StoredView, resume_scan, take_scan
 from app.jobs.scene import Captured, capture_frame, capture_revolution, capture_sweep
-from app.jobs.virtual import carrier, clutter, object_named
+from app.jobs.virtual import carrier, clutter, laid_for_scan
 from app.window.child import Link
 from app.window.rig.live_cloud import LiveCloud
 from app.window.rig.station import Pictures, Question, station
@@ -101,7 +101,7 @@ def scan(project: Path, id: int, plan: Plan | None, link: Link) -> bool:
         if not plan:
             return resume_scan(thing, opened, here.control, link, on_view).finished
         if opened.virtual:
-            opened.virtual.put(object_named(thing.record().name))
+            opened.virtual.put(laid_for_scan(thing))
         return take_scan(thing, opened, _settled(plan, opened), here.control, link, on_view).finished
 
 

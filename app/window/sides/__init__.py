@@ -1,0 +1,1 @@
+"""An object's several scans, on the Inspect page."""
