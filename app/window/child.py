@@ -1,5 +1,6 @@
 """A warm process for work that may crash in native code or hold the GIL."""
 
+import copy
 import faulthandler
 import itertools
 import logging
@@ -137,12 +138,8 @@ def _serve(pipe: Any, log_file: str | None) -> None:
         link = links[id]
         try:
             link.report("result", work(link))
-        except (TurnscanError, CancelledError) as error:
-            link.report("error", error)
         except Exception as error:
-            portable = RuntimeError(f"{type(error).__name__}: {error}")
-            portable.add_note(traceback.format_exc())
-            link.report("error", portable)
+            link.report("error", _portable(error))
         del links[id]
 
     with suppress(EOFError, OSError):
@@ -154,3 +151,15 @@ def _serve(pipe: Any, log_file: str | None) -> None:
             elif link := links.get(id):
                 link.cancelled.set()
     os._exit(0)  # the window has gone, and work under way must not outlive it
+
+
+def _portable(error: Exception) -> Exception:
+    """One that the window can unpickle, which it cannot if the class takes more than a message."""
+    if isinstance(error, TurnscanError | CancelledError):
+        try:
+            return copy.copy(error)
+        except TypeError:
+            return TurnscanError(str(error))
+    fault = RuntimeError(f"{type(error).__name__}: {error}")
+    fault.add_note("".join(traceback.format_exception(error)))
+    return fault

@@ -1,11 +1,13 @@
-"""Bringing scan folders and meshes into the open project."""
+"""Bringing what was dropped or chosen into the open project. Scans need no question asked."""
 
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+from PySide6.QtWidgets import QApplication, QFileDialog
 
+from app.jobs.importing import Choices, kind_of
 from app.window import work
+from app.window.dataset.importing import ImportDialog
 from app.window.objects import Objects
 from app.window.state import State
 
@@ -17,9 +19,7 @@ class Importer:
         self._state = state
 
     def ask_for_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(
-            QApplication.activeWindow(), "Import a scan folder, or a folder of them"
-        ):
+        if name := QFileDialog.getExistingDirectory(QApplication.activeWindow(), "Import a scan, or a folder of them"):
             self.bring(Path(name))
 
     def ask_for_mesh(self) -> None:
@@ -27,27 +27,27 @@ class Importer:
             self.bring(Path(name))
 
     def bring(self, source: Path) -> None:
-        state, project, title = self._state, self._state.project, f"Importing {source.name}"
-        assert project
+        state, project = self._state, self._state.project
+        if not (project and (choices := _choices(source))):
+            return
 
-        def imported(id: int) -> None:
-            if state.project is project:
+        def done(imported: tuple[list[int], str]) -> None:
+            unbuilt, notes = imported
+            if notes:
+                state.warn(notes)
+            for id in unbuilt if state.project is project else ():
                 state.service(Objects).build(id)
                 state.select_object(id)
-                state.objects_changed.emit()
 
-        def ask_for_unit(sizes: dict[str, str]) -> None:
-            units = {f"{size}, if its unit is {unit}": unit for unit, size in sizes.items()}
-            asked = QInputDialog.getItem(
-                QApplication.activeWindow(), title, "How large is it?", list(units), editable=False
-            )
-            if asked[1]:
-                job = partial(work.import_mesh, project.path, source, units[asked[0]])
-                state.tasks.run(title, job, child=state.worker, on_end=state.objects_changed.emit)
-
-        if source.is_file():
-            state.tasks.run(title, partial(work.mesh_sizes, source), ask_for_unit, child=state.worker)
-        else:
-            job = partial(work.import_folder, project.path, source)
-            state.tasks.run(title, job, child=state.worker, on_event=imported, on_end=state.objects_changed.emit)
+        job = partial(work.bring, project.path, source, choices)
+        state.tasks.run(f"Importing {source.name}", job, done, child=state.worker, on_end=state.announce_changes)
         state.page_wanted.emit("Library")
+
+
+def _choices(source: Path) -> Choices | None:
+    if kind_of(source) == "scans":
+        return Choices()
+    dialog = ImportDialog(QApplication.activeWindow() or QApplication.topLevelWidgets()[0], source)
+    choices = dialog.choices() if dialog.exec() else None
+    dialog.deleteLater()
+    return choices

@@ -26,7 +26,7 @@ class LibraryPage(Page):
         self.grid, self.shelf = Cards(state.tasks, grid=True), Segments(("Objects", "Trash"))
         self.search, self.name, self.category = Text("Search"), Text(), Text("None")
         self._heading, self._facts, self._problem = section(""), Facts(), label(role="error", wrap=True)
-        self._nothing, self._stack = Empty(), QStackedWidget()
+        self._nothing, self._shelves = Empty(), QStackedWidget()
         self._declare_commands()
         self._lay_out()
         self.search.textChanged.connect(self.refresh)
@@ -47,7 +47,7 @@ class LibraryPage(Page):
             found, selected if self._in_trash or self.state.object_id in selected else [self.state.object_id]
         )
         self.subtitle.setText((f"{len(found)} of " if words else "") + counted(len(rows), "object") if rows else "")
-        self._stack.setCurrentWidget(self.grid if found else self._nothing)
+        self._shelves.setCurrentWidget(self.grid if found else self._nothing)
         if words:
             self._nothing.say("search", "Nothing matches", "Search by name, category, number or state.")
         else:
@@ -91,8 +91,8 @@ class LibraryPage(Page):
         self.search.setFixedWidth(PANEL_WIDTH)
         self.header.addWidget(self.shelf)
         self.header.addWidget(self.search)
-        self._stack.addWidget(self.grid)
-        self._stack.addWidget(self._nothing)
+        self._shelves.addWidget(self.grid)
+        self._shelves.addWidget(self._nothing)
         details = card(
             self._heading,
             field("Name", self.name),
@@ -108,7 +108,7 @@ class LibraryPage(Page):
             spacing=10,
         )
         details.setMinimumWidth(PANEL_WIDTH)
-        self.body.setLayout(row(split(self.state.settings, "library", self._stack, (details, PANEL_WIDTH))))
+        self.body.setLayout(row(split(self.state.settings, "library", self._shelves, (details, PANEL_WIDTH))))
 
     def _rows(self) -> dict[int, Summary]:
         return self.objects.listing.trashed if self.objects.listing and self._in_trash else self.objects.rows

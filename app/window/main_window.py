@@ -12,7 +12,7 @@ from app.window.commands import Command, action_of
 from app.window.menus import Menus
 from app.window.page import Page
 from app.window.pages import PAGES, PageEntry
-from app.window.projects import Projects
+from app.window.projects import Projects, short_path
 from app.window.state import State
 from app.window.status import TaskStrip, Toast
 from app.window.theme import icon, set_icon, theme
@@ -31,8 +31,8 @@ class MainWindow(QMainWindow):
         self.pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
         self._visits = {entry.title: self._visit(entry, number) for number, entry in enumerate(PAGES, 1)}
-        self.setCentralWidget(holding(row(self._rail(), self._stack, spacing=0)))
-        self.toast, self.task_strip = Toast(self.centralWidget()), TaskStrip(state.tasks)
+        self.setCentralWidget(centre := holding(row(self._rail(), self._stack, spacing=0)))
+        self.toast, self.task_strip = Toast(centre), TaskStrip(state.tasks)
         self._place = Line(role="help", cut=Qt.TextElideMode.ElideMiddle)
         self.statusBar().addWidget(self._place, 1)
         self.statusBar().addPermanentWidget(self.task_strip)
@@ -115,7 +115,7 @@ class MainWindow(QMainWindow):
     def _follow_project(self) -> None:
         project = self.state.project
         self.setWindowTitle(f"{project.path.name} - turnscan" if project else "turnscan")
-        self._place.setText(str(project.path) if project else "No project is open")
+        self._place.setText(short_path(project.path) if project else "No project is open")
         for entry in PAGES:
             self._visits[entry.title].setEnabled(bool(project) or not entry.needs_project)
         if not project:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from app.window.importing import Importer
 
 
+def short_path(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
+
+
 class Projects:
     def __init__(self, state: State) -> None:
         self._state = state
@@ -54,15 +58,10 @@ class Projects:
         """The demo's objects and scenes appear as they are made."""
         from app.window import work
 
-        state = self._state
-
-        def announce(_: object = None) -> None:
-            state.objects_changed.emit()
-            state.scenes_changed.emit()
-
+        state, announce = self._state, self._state.announce_changes
         if self.open(path, create=True):
             job = partial(work.fill_demo, path.resolve())
-            state.tasks.run("Demo", job, child=state.worker, on_event=announce, on_end=announce)
+            state.tasks.run("Demo", job, child=state.worker, on_event=lambda _: announce(), on_end=announce)
             self._connect_virtual()
 
     def take_dropped(self, path: Path) -> None:

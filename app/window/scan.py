@@ -13,6 +13,7 @@ from app.window.objects import Objects, size_words
 from app.window.page import Page
 from app.window.rig.live import Prompt, Stream, ways_to_connect
 from app.window.rig.state import RigState
+from app.window.rig.station import Pictures
 from app.window.scanner import Scanner, next_name
 from app.window.state import State
 from app.window.tasks import Latest
@@ -39,16 +40,21 @@ class ScanPage(Page):
         self._reading = Latest(state.tasks, state.worker)
         self._named: ProjectObject | None = None
         self._cloud: object = None
+        self._shown_id: int | None = None
         views: Any = state.settings.value("scan/views", Plan.views, int)
         self.name, self.category = Text("Blue mug"), Text("Optional")
         self.views, self.averaged = Number(views, FEWEST_VIEWS, MOST_VIEWS), Number(Plan.averaged, 1, 30)
         self.averaged.setToolTip("Depth frames that are averaged in each view")
-        self.ring, self.words, self.result = Ring(), label(role="muted", wrap=True), Line(role="strong")
+        self.ring, self.words, self.result = Ring(), label(role="muted", wrap=True), Line()
         self.words.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.live, self.view = ImageView("Waiting for the sensor…", "Live"), View3D(state.tasks)
+        self.live, self.view = ImageView("Waiting for the sensor…", "Colour"), View3D(state.tasks)
+        self.live_depth = ImageView(caption="Depth")
+        self._framed: object = None
         self.stream, self.prompt = Stream(state, self.live), Prompt(self.rig)
         self._declare_commands()
         self._lay_out()
+        self.stream.pictured.connect(self._show_pictures)
+        self.name.textEdited.connect(self._follow_name)
         self.scanner.finished.connect(self._prepare_next)
         self.objects.built.connect(self._read_model)
         self.objects.changed.connect(self._suggest)
@@ -101,7 +107,6 @@ class ScanPage(Page):
         self.afresh = self.command(Command("Start over", self._start, tip="Scan this object from its first view"))
         self.another = self.command(Command("New object", lambda: scanner.aim_at(None), tip="Leave this one as it is"))
         self.inspect = self.command(Command("Inspect", self._inspect, None, "cube", "Look at this model closely"))
-        self._shown_id: int | None = None
 
     def _lay_out(self) -> None:
         numbers = row(field("Views", self.views), field("Frames a view", self.averaged))
@@ -118,9 +123,9 @@ class ScanPage(Page):
             spacing=10,
         )
         panel.setMinimumWidth(PANEL_WIDTH)
-        self.result.setMinimumHeight(32)
+        self.result.setMinimumHeight(30)
         model = holding(column(self.view, row(self.result, button(self.inspect))))
-        live = holding(column(self.live, self.stream.sensors))
+        live = holding(column(self.live, self.live_depth, self.stream.sensors))
         self.body.setLayout(row(split(self.state.settings, "scan", (panel, PANEL_WIDTH), model, (live, 340))))
         self.view.show_lines("plate", plate_lines(PLATE_RADIUS), GUIDE_INK, 1)
         self.view.look_at(np.array([0, 0, 0.04]), PLATE_RADIUS)
@@ -132,7 +137,7 @@ class ScanPage(Page):
             if again:
                 self.name.setText(again.record().name)
                 self.category.setText(again.record().category or "")
-            elif not self.scanner.thing:
+            elif not self.scanner.thing and not self.name.isModified():
                 self.name.clear()
                 self.name.setFocus()
         if not self.scanner.thing:
@@ -148,15 +153,27 @@ class ScanPage(Page):
         elif scanner.interrupted:
             self.words.setText("These views are saved. Leave the object as it is to resume.")
         else:
-            self.words.setText(f"Put {'the next' if whole else 'an'} object on the table, and press Enter.")
+            self.words.setText(f"Put {'the next' if whole else 'an'} object on the table,\nand press Enter.")
         if taken.cloud and taken.cloud is not self._cloud:
             self._cloud = taken.cloud
             self.view.remove("model")
-            self.view.show_cloud("cloud", *taken.cloud)
+            self.view.show_cloud("cloud", *taken.cloud, size=3)
         if scanner.thing and self.objects.is_building(scanner.thing.id):
             self.result.setText("Making the model. You can scan the next object meanwhile.")
         elif not self._shown_id:
-            self.result.setText("")
+            self.result.setText("" if taken.views else "The object appears here as the table turns.")
+
+    def _show_pictures(self, pictures: Pictures) -> None:
+        self.live_depth.set_image(pictures.depth)
+        if self.rig.status and (boxes := self.rig.status.table_boxes[pictures.sensor]) and boxes != self._framed:
+            self._framed = boxes
+            self.live.zoom_to(*np.divide(boxes[0], pictures.scale))
+            self.live_depth.zoom_to(*boxes[1])
+
+    def _follow_name(self) -> None:
+        """Another name means another object, once this one has a scan."""
+        if self.scanner.again and self.scanner.again.scans():
+            self.scanner.aim_at(None)
 
     def _go(self) -> None:
         self.scanner.resume() if self.scanner.interrupted else self._start()

@@ -28,6 +28,7 @@ from app.window.widgets.parts import (
     holding,
     label,
     row,
+    section,
     split,
     tool,
 )
@@ -54,7 +55,7 @@ class ScenesPage(Page):
         self._records: dict[int, SceneRecord] = {}
         self.name, self.tags, self.kind = Text("Breakfast table"), Text("kitchen, daylight"), Segments(list(KINDS))
         self.views, self._help = Number(REVOLUTION_VIEWS, FEWEST_VIEWS, MOST_VIEWS), label(role="help", wrap=True)
-        self.live, self.list = ImageView("Waiting for the sensor…", "Live"), Cards(state.tasks, grid=False)
+        self.live, self.list = ImageView("Waiting for the sensor…", "Colour"), Cards(state.tasks, grid=False)
         self.stream = Stream(state, self.live)
         self.old_name, self.old_tags = Text(), Text("None")
         self._declare_commands()
@@ -99,6 +100,7 @@ class ScenesPage(Page):
         self.prompt, self._activity = Prompt(self.rig), label(role="heading", wrap=True)
         self.state.tasks.changed.connect(self._show_activity)
         panel = card(
+            section("New scene"),
             self._form,
             button(self.capture, primary=True),
             button(self.stop),
@@ -109,7 +111,12 @@ class ScenesPage(Page):
         )
         self._absent, self._stage = Empty(), QStackedWidget()
         self._stage.addWidget(self._absent)
-        self._stage.addWidget(self.live)
+        depth = ImageView(caption="Depth")
+        self.stream.pictured.connect(lambda pictures: depth.set_image(pictures.depth))
+        pictures = column(self.live, depth)
+        pictures.setStretch(0, 3)
+        pictures.setStretch(1, 2)
+        self._stage.addWidget(holding(pictures))
         self._none, self._shelf = Empty(), QStackedWidget()
         self._none.say("scenes", "No scenes yet", "Arrange some objects before a sensor, and capture.")
         buttons = row(button(self.label), None, tool(self.delete))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QPushButton
 
 from app.window.page import Page
-from app.window.projects import Projects
+from app.window.projects import Projects, short_path
 from app.window.state import State
 from app.window.widgets.parts import Glyph, Line, clear, column, holding, label, row, section
 
@@ -46,7 +46,8 @@ class StartPage(Page):
         paths = [path for path in self.state.recent_projects() if path.is_dir()][:MOST_SHOWN]
         self._recent_title.setVisible(bool(paths))
         for path in paths:
-            place = Line(str(path.parent), "help", Qt.TextElideMode.ElideMiddle)
+            place = Line(short_path(path), "help", Qt.TextElideMode.ElideMiddle)
+            place.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             layout = row(Glyph("folder"), Line(path.name, "strong"), place, spacing=12, margin=9)
             layout.setStretch(1, 2)
             layout.setStretch(2, 3)
@@ -61,7 +62,8 @@ class StartPage(Page):
             with self.state.reporting():
                 run()
 
-        made = QPushButton(accessibleName=name, autoDefault=True)
+        made = QPushButton(autoDefault=True)
+        made.setAccessibleName(name)
         made.setProperty("role", role)
         made.setLayout(layout)
         made.setCursor(Qt.CursorShape.PointingHandCursor)

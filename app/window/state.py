@@ -85,6 +85,11 @@ class State(QObject):
         stored: Any = self.settings.value("recent", [], list)
         return [Path(each) for each in stored]
 
+    def announce_changes(self) -> None:
+        """After work that may have changed any object or scene."""
+        self.objects_changed.emit()
+        self.scenes_changed.emit()
+
     def select_object(self, id: int | None) -> None:
         if id != self.object_id:
             self.object_id = id

@@ -24,6 +24,8 @@ class Colors:
     canvas: str
     """Behind pictures and 3D views."""
     hover: str
+    thumb: str
+    """The chosen one of some segments."""
     line: str
     text: str
     muted: str
@@ -40,13 +42,13 @@ class Colors:
 
 LIGHT = Colors(
     window="#f4f5f7", rail="#eaecf0", card="#ffffff", field="#ffffff", canvas="#e4e7ec", hover="#e3e6eb",
-    line="#d5d9e0", text="#1b2129", muted="#5b6573", faint="#a0a8b4", accent="#0b7a83", accent_hover="#09686f",
-    on_accent="#ffffff", wash="#d6ebec", good="#1f7f4c", warning="#a66300", error="#c23636",
+    thumb="#ffffff", line="#d5d9e0", text="#1b2129", muted="#5b6573", faint="#a0a8b4", accent="#0b7a83",
+    accent_hover="#09686f", on_accent="#ffffff", wash="#d6ebec", good="#1f7f4c", warning="#a66300", error="#c23636",
 )  # fmt: skip
 DARK = Colors(
     window="#191c21", rail="#131519", card="#21252c", field="#191c21", canvas="#101215", hover="#2c313a",
-    line="#333944", text="#e4e7ec", muted="#9aa3b0", faint="#5d6572", accent="#46bfc7", accent_hover="#66d0d7",
-    on_accent="#07262a", wash="#1b3a3f", good="#58c58c", warning="#e9b04e", error="#f27d7d",
+    thumb="#353c48", line="#333944", text="#e4e7ec", muted="#9aa3b0", faint="#5d6572", accent="#46bfc7",
+    accent_hover="#66d0d7", on_accent="#07262a", wash="#1b3a3f", good="#58c58c", warning="#e9b04e", error="#f27d7d",
 )  # fmt: skip
 
 

@@ -60,5 +60,5 @@ class Deletions(QObject):
         self.changed.emit()
 
     def _announce(self) -> None:
-        for signal in (self.changed, self._state.objects_changed, self._state.scenes_changed):
-            signal.emit()
+        self.changed.emit()
+        self._state.announce_changes()

@@ -3,14 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from app.jobs import importing
+from app.jobs.importing import Choices, import_any
 from app.jobs.rebuild import build_model
 from app.window.child import Link
 from capture.virtual.rig import virtual_scan
 from capture.virtual.settings import KINECT2, RigSettings
 from dataset.project.project import Project
 from geometry.errors import ScanError
-from geometry.formats import meshes
 from geometry.preview import picture
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
@@ -27,21 +26,11 @@ def build(project: Path, id: int, recipe: Recipe | None, link: Link) -> None:
     build_model(Project(project).object(id), recipe=recipe, progress=link)
 
 
-def import_folder(project: Path, folder: Path, link: Link) -> None:
-    """Sends the id of each object that it makes."""
-    revolutions = importing.find_scans(folder)
-    for scans, name in zip(revolutions, importing.suggested_names(revolutions), strict=True):
-        link.send(importing.import_scans(Project(project), scans, name, progress=link).id)
-
-
-def mesh_sizes(path: Path, link: Link) -> dict[str, str]:
-    """The mesh's size if it is in each unit, the likeliest first."""
-    mesh = meshes.read_mesh(path)
-    return {unit: meshes.size_text(mesh, unit) for unit in (meshes.guess_unit(mesh), *meshes.UNITS)}
-
-
-def import_mesh(project: Path, path: Path, unit: str, link: Link) -> None:
-    importing.import_mesh(Project(project), path, unit, path.stem)
+def bring(project: Path, source: Path, choices: Choices, link: Link) -> tuple[list[int], str]:
+    """The ids of the objects that now need a model, and what the user should know."""
+    imported = import_any(Project(project), source, choices, link)
+    notes = [*imported.notes, *([f"{imported.calibration} holds the calibration."] if imported.calibration else [])]
+    return [thing.id for thing in imported.unbuilt], " ".join(notes)
 
 
 def fill_demo(project: Path, link: Link) -> None:

@@ -134,7 +134,8 @@ class RecipeForm(QWidget):
                 body.addWidget(setting)
         heading: QWidget = label(title_of(stage), "strong")
         if "enabled" in schema["properties"]:
-            self.switches[stage] = heading = switch = QCheckBox(title_of(stage), checked=True)
+            self.switches[stage] = heading = switch = QCheckBox(title_of(stage))
+            switch.setChecked(True)
             switch.setProperty("role", "strong")
             switch.toggled.connect(settings.setVisible)
             switch.clicked.connect(self._reporter(stage, "enabled", switch.isChecked))

@@ -123,9 +123,10 @@ class AdjustPage(ObjectPage):
         clear(self._key)
         self._key.addWidget(label(f"{sifted.kept:,} points are kept", "strong" if sifted.kept else "error"), 0, 0)
         for place, (name, (count, ink)) in enumerate(sifted.counts.items(), 1):
-            swatch = QLabel(styleSheet=f"background: rgb{ink}; border: 1px solid #8791a0; border-radius: 3px")
+            swatch = QLabel()
+            swatch.setStyleSheet(f"background: rgb{ink}; border: 1px solid #8791a0; border-radius: 3px")
             swatch.setFixedSize(12, 12)
-            entry = holding(row(swatch, label(f"{title_of(name)} removes {count:,}", "help"), spacing=6))
+            entry = holding(row(swatch, label(f"{title_of(name)}: {count:,} removed", "help"), spacing=6))
             self._key.addWidget(entry, *divmod(place, KEY_COLUMNS))
 
     def _tint(self) -> None:

@@ -119,7 +119,7 @@ class InspectPage(ObjectPage):
     def _show_model(self, model: Inspected) -> None:
         self.model, (low, high) = model, model.mesh.bounds
         if "model" not in self.view.shapes:
-            self.view.look_at((low + high) / 2, float(np.linalg.norm(high - low)) / 2)
+            self.view.look_at((low + high) / 2, 0.58 * float(np.linalg.norm(high - low)))
         floor = plate_lines(0.6 * float(np.hypot(*(high - low)[:2]))) + np.array([*(low + high)[:2] / 2, low[2]])
         self.view.show_lines("floor", floor, GUIDE_INK, 1)
         self.way.buttons["Cloud"].setEnabled(bool(model.report))

@@ -43,13 +43,15 @@ class ViewsPanel(Panel):
         super().__init__(page)
         self._reading = Latest(self.state.tasks, self.state.worker)
         self._shown: tuple | None = None
-        self.color, self.depth = ImageView(caption="Colour and model"), ImageView(caption="Depth and mask")
+        self.color_view, self.depth_view = ImageView(caption="Colour and model"), ImageView(caption="Depth and mask")
         self.stepper, self.note = ViewStepper(page), label(role="help", wrap=True)
         tip = "Keep this view out of the model, from the next rebuild on"
         self.leave_out = page.command(Command("Leave this view out", self._toggle, "X", tip=tip, checkable=True))
-        parts = self.color, self.depth, self.stepper, row(self.note, button(self.leave_out))
+        footer = row(self.note, button(self.leave_out))
+        footer.setStretch(0, 1)
+        parts = self.color_view, self.depth_view, self.stepper, footer
         self.setLayout(column(*parts, margin=12))
-        self.stepper.slider.valueChanged.connect(lambda: page.model and self.show_model(page.model))
+        self.stepper.slider.valueChanged.connect(lambda: self.show_model(page.model) if page.model else None)
 
     def show_model(self, model: Inspected) -> None:
         project, report = self.state.project, model.report
@@ -69,14 +71,14 @@ class ViewsPanel(Panel):
         if self._shown != (shown := (model, number)):
             if not self._shown or self._shown[0] is not model:
                 self._reading.cancel()
-                self.color.set_image(None)
-                self.depth.set_image(None)
+                self.color_view.set_image(None)
+                self.depth_view.set_image(None)
             self._shown = shown
             if report:
                 self._reading.run(partial(read_view, project.path, model.id, number), self._show_view)
 
     def _show_view(self, images: tuple[Masked, Masked]) -> None:
-        for view, masked in zip((self.color, self.depth), images, strict=True):
+        for view, masked in zip((self.color_view, self.depth_view), images, strict=True):
             view.set_image(masked.picture)
             view.set_overlay("mask", masked.overlay)
             view.zoom_to(*masked.box)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from app.window.child import Link
@@ -89,8 +90,9 @@ def read_view(project: Path, id: int, number: int, link: Link) -> tuple[Masked, 
     silhouette = render_depth(version.mesh(), frame.calibration.color, color_from_object) > 0
     region, kept = region_of(frame, setup, recipe), np.zeros(frame.depth.shape, bool)
     *_, (_, kept[region.box.slices]) = sift(region, setup, recipe)
-    span = setup.distance - setup.radius, setup.distance + setup.radius
-    return Masked.of(frame.color, silhouette), Masked.of(depth_picture(frame.depth, span), kept)
+    span = setup.distance - 1.2 * setup.radius, setup.distance + 2 * setup.radius
+    grey = cv2.cvtColor(depth_picture(frame.depth, span), cv2.COLOR_RGB2GRAY)
+    return Masked.of(frame.color, silhouette), Masked.of(grey, kept)
 
 
 def views_of(thing: ProjectObject) -> list[tuple[Scan, int]]:

@@ -13,7 +13,7 @@ from app.window.theme import RESOURCES
 from app.window.widgets.facts import Facts
 from app.window.widgets.fields import Number, field
 from app.window.widgets.image_view import ImageView, Pointer, pen
-from app.window.widgets.parts import button, card, column, holding, label, restyle, section
+from app.window.widgets.parts import button, card, column, holding, label, restyle, rule, section
 
 
 class CalibrationPanel(QWidget):
@@ -23,8 +23,11 @@ class CalibrationPanel(QWidget):
         self.centres: dict[int, Click] = {}
         """By sensor, in its own colour pixels."""
         self.verdict, self.facts, self.prompt = label(wrap=True), Facts(), Prompt(rig)
-        self.refine = QCheckBox("Refine the axis", checked=True, toolTip="Turn any matt object once")
-        self.board = QCheckBox("Use the printed board", toolTip="Measure each sensor's lenses and depth first")
+        self.refine = QCheckBox("Refine the axis")
+        self.refine.setToolTip("Turn any matt object once")
+        self.refine.setChecked(True)
+        self.board = QCheckBox("Use the printed board")
+        self.board.setToolTip("Measure each sensor's lenses and depth first")
         self.ruler = Number(200, 160, 300, "mm", 1)
         self.start = page.command(Command("Calibrate", self._start, "C", tip="Find the table", starts_group=True))
         tip = "Click the table's centre in the picture, where no round plate can be found"
@@ -34,10 +37,10 @@ class CalibrationPanel(QWidget):
         for_board = holding(column(field("Length of its ruler", self.ruler), button(printing)))
         for_board.hide()
         self.board.toggled.connect(for_board.setVisible)
-        options = self.refine, self.board, for_board, button(self.click), button(self.start, primary=True)
+        options = rule(), self.refine, self.board, for_board, button(self.click), button(self.start, primary=True)
         self._options, self._cancel = (
-            holding(column(*options)),
-            button("Cancel", lambda: rig.task and rig.task.cancel()),
+            holding(column(*options, spacing=10)),
+            button("Cancel", rig.cancel),
         )
         parts = self.verdict, self.facts, self._options, self.prompt, self._cancel
         self.setLayout(column(card(section("Calibration"), *parts, spacing=10)))

@@ -90,11 +90,13 @@ def scan(project: Path, id: int, plan: Plan | None, link: Link) -> bool:
     planned = plan.views if plan else next((each.record().planned for each in thing.interrupted_scans()), 1)
     if plan:
         _cloud_of.cache_clear()
-    cloud = _cloud_of(thing.folder, planned)
+    cloud, sensors = _cloud_of(thing.folder, planned), here.opened.sensors
+    finest = max(range(len(sensors)), key=lambda number: sensors[number].calibration.depth.fx)
 
     def on_view(stored: StoredView) -> None:
-        if stored.sensor == 0:
-            link.send(Pictures.of(0, stored.view.frame))
+        if stored.sensor == here.watched:
+            link.send(Pictures.of(stored.sensor, stored.view.frame, width=here.width))
+        if stored.sensor == finest:
             link.send(Taken(stored.index + 1, planned, cloud.add(stored.cutout) if stored.cutout else None))
 
     with here.capturing(link) as opened:

@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from app.window.commands import Command
 from app.window.page import Page
 from app.window.rig.state import RigState
-from app.window.rig.station import Found
+from app.window.rig.station import Found, Status
 from app.window.widgets.fields import Number, Options, field
-from app.window.widgets.parts import button, card, clear, column, label, row, section, tool
-from capture.rig import FOUND
+from app.window.widgets.parts import Glyph, Line, button, card, clear, column, holding, label, row, section, tool
+from capture.rig import FOUND, VIRTUAL
 from capture.sensors.sensor import SensorInfo
 from geometry.errors import InputError
 
@@ -22,9 +22,10 @@ class Devices(QWidget):
         super().__init__()
         self._rig = rig
         self._listed: Found | None = None
+        self._described: Status | None = None
         self.table, self._boxes = Options(), column(spacing=6)
         self.sensors: dict[SensorInfo, QCheckBox] = {}
-        self._problems, self._in_use = label(role="help", wrap=True), label(wrap=True)
+        self._problems, self._in_use = label(role="help", wrap=True), column(spacing=6)
         self.search = page.command(Command("Search again", rig.search, "F5", "refresh", "Look for ports and sensors"))
         self.join = page.command(Command("Connect", self._connect, None, "plug", "Open the chosen devices"))
         self.afresh = page.command(Command("Connect afresh", lambda: self._connect(afresh=True)))
@@ -39,17 +40,20 @@ class Devices(QWidget):
             button(self.join, primary=True),
             button(self.virtual),
         )
-        self._using = card(section("Devices"), self._in_use, button(self.release))
+        self._using = card(section("Devices"), self._in_use, button(self.release), spacing=10)
         self.setLayout(column(self._choosing, self._using))
 
     def refresh(self) -> None:
         rig, status = self._rig, self._rig.status
         self._choosing.setVisible(not status)
         self._using.setVisible(bool(status))
-        if status:
-            names = {"virtual": "Virtual", FOUND: "Arduino", **OTHER_TABLES}
-            table = f"Turntable: {names.get(status.turntable, status.turntable)}"
-            self._in_use.setText("\n".join([*(sensor["name"] for sensor in status.sensors), table]))
+        if status and status is not self._described:
+            self._described = status
+            names = {VIRTUAL: "Virtual turntable", FOUND: "Arduino turntable", **OTHER_TABLES}
+            table = "scan", names.get(status.turntable, f"Turntable on {status.turntable}")
+            clear(self._in_use)
+            for icon, name in [*(("rig", sensor["name"]) for sensor in status.sensors), table]:
+                self._in_use.addWidget(holding(row(Glyph(icon, 18, "good"), Line(name))))
         if rig.found is not self._listed and rig.found:
             self._list(rig.found)
         for action in (self.search, self.virtual):
@@ -118,6 +122,5 @@ class TableControls(QWidget):
                 number.blockSignals(False)
 
     def _stop(self) -> None:
-        if self._rig.task and self._rig.task.title:
-            self._rig.task.cancel()
+        self._rig.cancel()
         self._rig.stop()

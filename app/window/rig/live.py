@@ -24,7 +24,8 @@ class Stream(QObject):
         self._state, self._rig, self._view = state, state.service(RigState), view
         self.overlay = self._asking = False
         self.last: Pictures | None = None
-        self.sensors = QComboBox(toolTip="The sensor that is shown")
+        self.sensors = QComboBox()
+        self.sensors.setToolTip("The sensor that is shown")
         self.sensors.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._rig.pictured.connect(self._show)
         self._rig.changed.connect(self._follow_rig)
@@ -34,6 +35,12 @@ class Stream(QObject):
     def sensor(self) -> int:
         return max(self.sensors.currentIndex(), 0)
 
+    @property
+    def _free(self) -> bool:
+        """Whether no work has the sensors. Work that has them sends pictures of its own."""
+        task, question = self._rig.task, self._rig.question
+        return not (task and task.title) or bool(question and question.waits)
+
     def _follow_rig(self) -> None:
         names = [sensor["name"] for sensor in self._rig.status.sensors] if self._rig.status else []
         if names != [self.sensors.itemText(index) for index in range(self.sensors.count())]:
@@ -41,14 +48,14 @@ class Stream(QObject):
             self.sensors.addItems(names)
         if self.sensors.parentWidget():
             self.sensors.setVisible(bool(names))
+        self.sensors.setEnabled(self._free)
         if not names:
             self._view.set_image(None)
         self._ask()
 
     def _ask(self) -> None:
-        rig, view = self._rig, self._view
-        free = not rig.task or not rig.task.title or (rig.question and rig.question.waits)
-        if rig.status and free and view.isVisible() and not self._asking:
+        view = self._view
+        if self._rig.status and self._free and view.isVisible() and not self._asking:
             self._asking = True
             width = view.pixels.shape[1] * view.zoom if view.pixels is not None else view.width()
             work = partial(station.glance, self.sensor, self.overlay, 0.99 * width * view.devicePixelRatioF())
@@ -96,4 +103,4 @@ def ways_to_connect(state: State) -> list[tuple[str, Callable[[], object]]]:
     """The buttons of a page that needs a rig and has none."""
     rig = state.service(RigState)
     ways = [("Set up the rig", lambda: state.page_wanted.emit("Rig")), ("Use the virtual rig", rig.connect_virtual)]
-    return [("Connect", rig.reconnect), *ways] if rig.can_reconnect else ways
+    return [("Connect", rig.reconnect), *ways] if rig.can_reconnect else [*ways]

@@ -21,18 +21,18 @@ class RigPage(Page):
     def __init__(self, state: State) -> None:
         super().__init__(state, "Rig")
         self.rig = rig = state.service(RigState)
-        self.color, self.depth = ImageView("Waiting for the sensor…", "Colour"), ImageView(caption="Depth")
+        self.color_view, self.depth_view = ImageView("Waiting for the sensor…", "Colour"), ImageView(caption="Depth")
         self.infrared = ImageView("No infrared image", "Infrared")
-        self.stream = Stream(state, self.color)
+        self.stream = Stream(state, self.color_view)
         self.devices, self.table = Devices(self, rig), TableControls(self, rig)
-        self.calibration = CalibrationPanel(self, rig, self.stream, self.color)
+        self.calibration = CalibrationPanel(self, rig, self.stream, self.color_view)
         tip = "Draw the plate, the axis and the scan volume over the picture"
         self.overlay = self.command(Command("Show the table", self.refresh, "T", "eye", tip, checkable=True))
         self.overlay.setChecked(True)
         self.header.addWidget(self.stream.sensors)
         self.header.addWidget(button(self.overlay))
 
-        pictures = column(self.color, row(self.depth, self.infrared))
+        pictures = column(self.color_view, row(self.depth_view, self.infrared))
         pictures.setStretch(0, 3)
         pictures.setStretch(1, 2)
         self._stage, self._absent = QStackedWidget(), Empty()
@@ -64,6 +64,6 @@ class RigPage(Page):
             panel.refresh()
 
     def _show(self, pictures: Pictures) -> None:
-        self.depth.set_image(pictures.depth)
+        self.depth_view.set_image(pictures.depth)
         self.infrared.set_image(pictures.infrared)
         self.table.angle.setText("" if pictures.angle is None else f"{round(math.degrees(pictures.angle), 1) % 360:g}°")

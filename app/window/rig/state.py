@@ -106,6 +106,10 @@ class RigState(QObject):
     def stop(self) -> None:
         self._send(station.stop)
 
+    def cancel(self) -> None:
+        if self.task and self.task.title:
+            self.task.cancel()
+
     def answer(self) -> None:
         self.question = None
         self._send(station.answer)

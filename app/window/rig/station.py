@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,7 +16,7 @@ from app.jobs.virtual import check_virtual, object_named
 from app.window.child import CancelledError, Link
 from app.window.pictures import depth_picture, infrared_picture, shrunk
 from capture.calibration.overlay import draw_table
-from capture.rig import OpenRig, Rig, open_rig
+from capture.rig import OpenRig, Rig, RigSensor, open_rig
 from capture.scanning import Control, turntable_of
 from capture.sensors.discovery import family_states
 from capture.sensors.sensor import SensorInfo
@@ -25,8 +26,10 @@ from capture.turntables.turntable import Turntable
 from capture.virtual.rig import VirtualRig
 from capture.virtual.settings import RigSettings
 from dataset.rig_store import has_rig, load_rig, save_rig
+from geometry.camera import Box
 from geometry.errors import DeviceError
 from geometry.frame import Frame
+from geometry.transforms import inverse, transform_points
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Status:
     motorised: bool
     sensors: list[dict]
     """The `figures_of` each."""
+    table_boxes: list[tuple[Box, Box] | None]
+    """Where each sensor sees the table and what stands on it, in colour and in depth."""
 
     @property
     def calibrated(self) -> bool:
@@ -97,6 +102,8 @@ class Station:
         self.choice, self.control, self.answered = choice, Control(), threading.Event()
         self.virtual = VirtualRig(choice.virtual) if choice.virtual else None
         self.angle: float | None = None
+        self.watched, self.width = 0, 640.0
+        """The sensor that the window last asked to see, and how wide."""
         self._turn, self._sensors = threading.Lock(), ExitStack()
         self._table: Turntable | None = None
         self._link: Link | None = None
@@ -130,7 +137,8 @@ class Station:
     def status(self) -> Status:
         rig = self.opened.rig
         motorised = rig.turntable not in (None, "manual", "free")
-        return Status(rig.is_virtual, rig.turntable, motorised, [figures_of(sensor) for sensor in rig.sensors])
+        figures, boxes = [*map(figures_of, rig.sensors)], [*map(_table_boxes, rig.sensors)]
+        return Status(rig.is_virtual, rig.turntable, motorised, figures, boxes)
 
     @contextmanager
     def capturing(self, link: Link) -> Iterator[OpenRig]:
@@ -141,6 +149,7 @@ class Station:
             self.angle = self._table.angle() if self._table else None
 
     def glance(self, number: int, overlay: bool, width: float) -> Pictures:
+        self.watched, self.width = number, width
         with self._turn:
             frame, table = self.opened.alone(number).read(), self.opened.rig.sensors[number].table
         color = draw_table(frame.color, frame.calibration, table) if overlay and table else None
@@ -257,6 +266,16 @@ def _rig_of(choice: Choice, virtual: VirtualRig | None) -> Rig:
         check_virtual(saved, choice.folder, wanted=True)
     new = Rig.of(virtual)
     return saved if saved and _cameras(saved) == _cameras(new) else new
+
+
+def _table_boxes(sensor: RigSensor) -> tuple[Box, Box] | None:
+    if not (sensor.table and sensor.table.radius):
+        return None
+    cameras, corners = sensor.calibration, sensor.table.radius * np.array([*product((-1, 1), (-1, 1), (0, 1))])
+    points = transform_points(inverse(sensor.table.table_from_camera), corners)
+    return cameras.color.box_around(transform_points(cameras.color_from_depth, points)), cameras.depth.box_around(
+        points
+    )
 
 
 def _cameras(rig: Rig) -> list[tuple]:

@@ -59,7 +59,7 @@ class Cards(QListView):
             self.setWrapping(True)
             self.setResizeMode(QListView.ResizeMode.Adjust)
             self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
-        self.selectionModel().selectionChanged.connect(lambda: self._quiet or self.picked.emit())
+        self.selectionModel().selectionChanged.connect(lambda: None if self._quiet else self.picked.emit())
 
     @property
     def cards(self) -> list[Card]:

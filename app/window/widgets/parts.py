@@ -140,12 +140,12 @@ class Segments(QFrame):
             each.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
             self._group.addButton(each)
         self.buttons[choices[0]].setChecked(True)
-        self._group.buttonToggled.connect(lambda each, on: on and self.chosen.emit(each.text()))
+        self._group.buttonToggled.connect(lambda each, on: self.chosen.emit(each.text()) if on else None)
         self.setLayout(row(*self.buttons.values(), spacing=2, margin=3))
 
     @property
     def choice(self) -> str:
-        return self._group.checkedButton().text()
+        return next(choice for choice, each in self.buttons.items() if each.isChecked())
 
     def choose(self, choice: str) -> None:
         self.buttons[choice].setChecked(True)
@@ -241,4 +241,4 @@ def _fill(layout: QBoxLayout, items: Sequence[Item], spacing: int, margin: int) 
         elif isinstance(item, QLayout):
             layout.addLayout(item)
         else:
-            layout.addWidget(item)
+            layout.addWidget(item, int(isinstance(item, Line) and isinstance(layout, QHBoxLayout)))

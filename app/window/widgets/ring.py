@@ -1,13 +1,13 @@
 """A ring of the views of a revolution."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.window.theme import color
 
 MOST_MARKS = 96
-THICKNESS = 12
+SIDE, THICKNESS = 210, 14
 CIRCLE = 360 * 16
 """In Qt's unit of angle."""
 
@@ -17,8 +17,9 @@ class Ring(QWidget):
         super().__init__()
         self.taken, self.planned, self._ink = 0, 1, "accent"
         self.setMinimumSize(120, 120)
-        self.setMaximumHeight(230)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def sizeHint(self) -> QSize:  # noqa: N802
+        return QSize(SIDE, SIDE)
 
     def count(self, taken: int, planned: int, ink: str) -> None:
         self.taken, self.planned, self._ink = taken, planned, ink

@@ -15,6 +15,7 @@ from geometry.transforms import transform_points
 
 CLAY = "#b9bec6"
 FIELD_OF_VIEW = 32
+GAMMA = 2.2
 LOOKING = (-0.35, 0.8, -0.42)
 PICK_OFFSETS = sorted(((x, y) for x in range(-4, 5, 2) for y in range(-4, 5, 2)), key=lambda step: math.hypot(*step))
 """A click may fall between a cloud's points."""
@@ -42,9 +43,9 @@ class Stage:
         self.controller = gfx.OrbitController(self.camera, damping=0, register_events=self.renderer)
         self.objects: dict[str, Any] = {}
         self._background = gfx.Background.from_color("#000000")
-        headlight = gfx.DirectionalLight(intensity=1.6)
+        headlight = gfx.DirectionalLight(intensity=2.0)
         self.camera.add(headlight)
-        self.scene.add(self._background, gfx.AmbientLight(intensity=1.7), self.camera)
+        self.scene.add(self._background, gfx.AmbientLight(intensity=1.6), self.camera)
         self.canvas.request_draw(self._render)
 
     def draw(self) -> None:
@@ -88,7 +89,8 @@ class Stage:
     def pick(self, x: float, y: float) -> Pick | None:
         for right, down in PICK_OFFSETS:
             info = self.renderer.get_pick_info((x + right, y + down))
-            if (hit := info["world_object"]) is None or self.objects.get(hit.name) is not hit:
+            hit: Any = info["world_object"]
+            if hit is None or self.objects.get(hit.name) is not hit:
                 continue
             positions = hit.geometry.positions.data
             if (index := info.get("face_index")) is not None:
@@ -112,6 +114,8 @@ def _object_of(shape: Shape) -> Any:
     match shape:
         case Surface(mesh, colors, opacity) if len(mesh.faces):
             arrays, paint = _painted(mesh.vertices, CLAY if colors is None else colors)
+            if "colors" in arrays:
+                arrays["colors"] **= GAMMA  # pygfx takes a mesh's vertex colours as linear, and a cloud's as sRGB
             geometry = gfx.Geometry(indices=mesh.faces.astype(np.int32), normals=mesh.vertex_normals, **arrays)
             material = gfx.MeshPhongMaterial(specular="#141414", opacity=opacity, pick_write=True, **paint)
             return gfx.Mesh(geometry, material)

@@ -1,0 +1,65 @@
+"""The pictures of docs/window.md."""
+
+from app.window.inspect.panels import FiguresPanel
+from app.window.objects import Objects
+from app.window.rig.state import RigState
+from scripts.studio import Studio
+
+SHELF = {"Tomato can": "food", "Cereal bowl": "tableware"}
+VIEWS = 32
+
+
+def take(studio: Studio) -> None:
+    window, state = studio.window, studio.state
+    rig, objects = state.service(RigState), state.service(Objects)
+    window.go_to("Start")
+    studio.shoot("start")
+
+    rig.connect_virtual()
+    page = window.go_to("Rig")
+    studio.wait(lambda: rig.idle and rig.status.calibrated)
+    page.stream.sensors.setCurrentIndex(1)
+    studio.wait(lambda: page.stream.last and page.stream.last.sensor == 1 and page.stream.last.angle is not None)
+    studio.shoot("rig", "dark")
+
+    page = window.go_to("Scan")
+    page.views.setValue(VIEWS)
+    for name, category in SHELF.items():
+        page.name.setText(name)
+        page.category.setText(category)
+        page.start.trigger()
+        if category == "food":
+            studio.wait(lambda: page.scanner.taken.views >= 0.6 * VIEWS and page.view.stage)
+            studio.shoot("scan", "dark")
+        studio.wait(lambda: rig.idle)
+    studio.wait(page.inspect.isVisible)
+
+    page = window.go_to("Scenes")
+    page.name.setText("Breakfast table")
+    page.tags.setText("kitchen, daylight")
+    page.stream.sensors.setCurrentIndex(1)
+    page.capture.trigger()
+    studio.wait(lambda: rig.idle and len(page.list.cards) == 3)
+    studio.pause(1)
+    studio.shoot("scenes")
+
+    state.select_object(min(objects.rows))
+    window.go_to("Library")
+    studio.settle()
+    studio.shoot("library")
+
+    page = window.go_to("Inspect")
+    studio.settle()
+    studio.shoot("inspect", "dark")
+    page.way.choose("Fit error")
+    page.tabs.setCurrentWidget(page.findChild(FiguresPanel))
+    studio.shoot("inspect-fit")
+
+    page = window.go_to("Adjust")
+    studio.settle()
+    page.stepper.slider.setValue(page.stepper.slider.maximum())
+    page.form.switches["bounding_box"].click()
+    page.draft.set("bounding_box", "low_mm", [-90, -90, 4])
+    page.draft.set("bounding_box", "high_mm", [90, 90, 80])
+    studio.settle()
+    studio.shoot("adjust")

@@ -1,0 +1,186 @@
+"""The Library, Inspect and Adjust pages, on a project with one scanned mug."""
+
+from shutil import copytree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QFileDialog
+
+from app.jobs.rebuild import build_model
+from app.jobs.scan import take_scan
+from app.window.adjust.apply import ApplyDialog
+from app.window.adjust.form import RecipeForm
+from app.window.inspect.coloring import UNSEEN
+from app.window.pages import PAGES
+from app.window.rig.state import RigState
+from app.window.rig.station import Found
+from dataset.project.project import Project
+from reconstruction.recipe import Recipe, load_recipe
+from tests.app.rigs import QUICK, small_rig
+from tests.window.hands import PATIENCE, crash, press, retype, spot
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture(scope="module")
+def scanned(tmp_path_factory):
+    project = Project.open_or_create(tmp_path_factory.mktemp("scanned"))
+    project.add_object("Spoon", "cutlery")
+    mug = project.add_object("<b>Mug</b>", "cups")
+    with small_rig("mug") as rig:
+        build_model(mug, take_scan(mug, rig, QUICK).segmented)
+    return project.path
+
+
+@pytest.fixture
+def visit(window, state, scanned, tmp_path, settle):
+    state.open_project(copytree(scanned, tmp_path / "project"))
+
+    def visit(title):
+        page = window.go_to(title)
+        settle()
+        return page
+
+    return visit
+
+
+def titles(page):
+    return [card.title for card in page.grid.cards]
+
+
+def test_objects_are_found_renamed_deleted_and_restored(visit, state, window, settle):
+    page = visit("Library")
+    assert [(card.title, card.badge) for card in page.grid.cards] == [("<b>Mug</b>", "Ready"), ("Spoon", "Not scanned")]
+    retype(page.name, "Cup")
+    retype(page.category, "=1+1")
+    settle()
+    assert dict(state.project.object(2).record()) == {"name": "Cup", "category": "=1+1"}
+    retype(page.search, "CUTL")
+    assert titles(page) == ["Spoon"]
+    page.search.clear()
+
+    press(page, "Move to the trash")
+    settle()
+    assert titles(page) == ["Spoon"]
+    press(window.toast, "Undo")
+    settle()
+    assert titles(page) == ["Cup", "Spoon"]
+
+
+def test_an_object_that_a_scene_uses_stays(visit, state, messages):
+    state.project.add_scene("Desk", "frame").set_objects([2])
+    press(visit("Library"), "Move to the trash")
+    assert '"Desk"' in messages[0].text and len(state.project.objects()) == 2
+
+
+def test_a_damaged_object_is_listed_with_its_cause(visit, state):
+    (state.project.object(2).folder / "object.json").write_text("{")
+    page = visit("Library")
+    assert [card.badge for card in page.grid.cards] == ["Damaged", "Not scanned"]
+    assert "object.json" in page.objects.problem(2)
+
+
+def test_a_dropped_scan_folder_becomes_a_model(visit, state, window, scanned, tmp_path, qtbot):
+    page, dropped = visit("Library"), QMimeData()
+    folder = copytree(Project(scanned).object(2).scans()[0].folder, tmp_path / "thé 1")
+    dropped.setUrls([QUrl.fromLocalFile(folder)])
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, dropped, LEFT, Qt.KeyboardModifier.NoModifier))
+    qtbot.waitUntil(lambda: (titles(page)[0], page.grid.cards[0].badge) == ("thé 1", "Ready"), timeout=PATIENCE)
+
+
+def test_a_model_is_measured_coloured_and_rebuilt_without_a_view(visit, state, qtbot, settle):
+    page = visit("Inspect")
+    press(page, "Never seen")
+    surface = page.view.shapes["model"]
+    assert (surface.colors[surface.mesh.vertices[:, 2] < 1e-4] == UNSEEN).all(1).mean() > 0.8
+
+    press(page, "Measure")
+    canvas = page.view.stage.canvas
+    canvas.force_draw()
+    for step in (-40, 60):
+        qtbot.mouseClick(canvas, LEFT, pos=canvas.rect().center() + QPoint(0, step))
+    assert all(np.linalg.norm(surface.mesh.vertices - end, axis=1).min() < 0.003 for end in page.ends)
+    assert page.hint.text() == f"Distance: {1000 * np.linalg.norm(page.ends[0] - page.ends[1]):.1f} mm"
+
+    press(page, "Cloud")
+    views = page.panels[0]
+    views.stepper.slider.setValue(3)
+    press(page, "Leave this view out")
+    settle()
+    assert page.row.state == "stale" and len(page.view.shapes["model"].points) > 1000
+    press(page, "Rebuild")
+    settle()
+    assert [each.view for each in page.model.report.left_out] == [3]
+    assert views.note.text().startswith("Not in the model")
+
+
+def test_the_form_holds_every_setting_unchanged(qapp):
+    form = RecipeForm()
+    for recipe in (Recipe(), load_recipe("paper")):
+        values = recipe.model_dump(mode="json")
+        form.show_values(values)
+        shown = {stage: {} for stage in values} | {
+            stage: {"enabled": box.isChecked()} for stage, box in form.switches.items()
+        }
+        for (stage, name), setting in form.settings.items():
+            shown[stage][name] = setting.value()
+        assert shown == values
+
+
+def test_filters_show_live_and_their_recipe_is_saved_and_applied(visit, state, qtbot, settle, tmp_path, monkeypatch):
+    page = visit("Adjust")
+    whole = page.box.sifted.kept
+    page.form.switches["bounding_box"].click()
+    settle()
+    top, floor = page.box.handles()[1, 2], page.box.handles()[0, 2]
+    qtbot.mousePress(page.view, LEFT, pos=spot(page.view, top))
+    for _ in range(2):
+        qtbot.mouseMove(page.view, spot(page.view, floor + (top - floor) * (0.12 + _ / 100)))
+    qtbot.mouseRelease(page.view, LEFT)
+    settle()
+    assert 30 < page.draft.recipe().bounding_box.high_mm[2] < 90
+    assert page.box.sifted.counts["bounding_box"][0] > 0.2 * whole
+    press(page, "Revert")
+
+    page.dropper.trigger()
+    sifted = page.box.sifted
+    plate = sifted.camera.project((sifted.camera_from_table @ [0.06, -0.1, 0, 1])[:3])
+    qtbot.mouseClick(page.view, LEFT, pos=spot(page.view, plate))
+    recipe = page.draft.recipe()
+    assert recipe.chroma_key.enabled and np.argmax(recipe.chroma_key.color) == 2
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "blue.toml"), ""))
+    actions = {action.text(): action for action in page.actions()}
+    actions["Save as…"].trigger()
+    assert load_recipe(tmp_path / "blue.toml") == recipe
+    actions["Apply to many objects…"].trigger()
+    press(page.findChild(ApplyDialog), "Apply")
+    settle()
+    assert state.project.object(2).recipe() == recipe and not page.draft.edited
+
+
+def test_settings_that_contradict_each_other_cannot_be_built(visit):
+    page = visit("Adjust")
+    page.form.settings["depth_range", "near_mm"].fields[0].setValue(2000)
+    assert page.subtitle.text() == "Depth range should have near below far."
+    assert not page.rebuild.isEnabled()
+
+
+def test_a_crash_is_a_message_and_the_next_model_is_made(visit, state, messages, settle):
+    page = visit("Library")
+    state.tasks.run("Crashing", crash, child=state.worker)
+    settle()
+    assert messages[0].text.startswith("Reconstruction crashed")
+    press(page, "Rebuild")
+    settle()
+    assert len(state.project.object(2).models()) == 2
+
+
+def test_every_page_fits_a_small_screen(visit, state, window, messages):
+    state.service(RigState).found = Found([], [], [], None, [])
+    for entry in PAGES:
+        visit(entry.title)
+        assert window.minimumSizeHint().width() <= 1366 and window.minimumSizeHint().height() <= 700, entry.title
+    assert not messages

@@ -1,0 +1,184 @@
+"""The operator's flow on the virtual rig, by clicks and keys."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from app.window.child import Link
+from app.window.objects import Objects
+from app.window.rig import station
+from app.window.rig.state import RigState
+from capture.virtual.objects import built_in
+from capture.virtual.rig import VirtualRig
+from dataset.rig_store import load_rig, save_rig
+from tests.app.rigs import truly_calibrated
+from tests.window.hands import PATIENCE, SMALL_RIG, VIEWS, press, retype, spot, true_centre, unplug
+
+
+@pytest.fixture
+def wait(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+
+@pytest.fixture
+def rig(state, window):
+    rig = state.service(RigState)
+    rig.virtual_settings = SMALL_RIG
+    rig.found = station.Found([], [], [], None, [])
+    state.settings.setValue("pace/virtual", [30, 0.05])
+    state.settings.setValue("scan/views", VIEWS)
+    return rig
+
+
+@pytest.fixture
+def connected(rig, state, tmp_path, wait):
+    save_rig(truly_calibrated(VirtualRig(SMALL_RIG)))
+    state.open_project(tmp_path / "Küche 1", create=True)
+    rig.connect_virtual()
+    wait(lambda: rig.idle)
+    return rig
+
+
+def in_driver(state, work):
+    return state.driver.call(work, Link(lambda *_: None))
+
+
+def begin_scan(window, wait, name):
+    page = window.go_to("Scan")
+    page.averaged.setValue(1)
+    retype(page.name, name)
+    wait(lambda: page.scanner.taken.views >= 2)
+    return page
+
+
+def test_from_a_new_project_to_two_models(window, state, rig, wait, messages, tmp_path, monkeypatch, qtbot):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "shelf"), ""))
+    press(window, "New project")
+    page = window.pages["Scan"]
+    assert page.empty.title.text() == "No rig is connected"
+    press(page, "Use the virtual rig")
+    wait(lambda: page.name.isVisible() and rig.idle)
+    assert load_rig().sensors[0].residual < 0.002
+
+    page.averaged.setValue(1)
+    retype(page.category, "cups", enter=False)
+    retype(page.name, "mug")
+    wait(lambda: page.scanner.taken.views == VIEWS and rig.idle)
+    grown = np.ptp(page.scanner.taken.cloud[0], axis=0)
+    assert np.hypot(*grown[:2]) == pytest.approx(np.hypot(*built_in("mug").mesh.size[:2]), rel=0.15)
+
+    assert page.name.text() == "mug 2"
+    qtbot.keyClick(page.name, Qt.Key.Key_Return)
+    assert page.scanner.running
+    wait(lambda: page.inspect.isVisible())
+    assert "model" in page.view.shapes
+    made = [thing.summary() for thing in state.project.objects()]
+    assert [(each.name, each.category, each.state) for each in made] == [
+        ("mug", "cups", "ready"),
+        ("mug 2", "cups", "ready"),
+    ]
+    assert made[0].model.size_mm[2] == pytest.approx(1000 * built_in("mug").mesh.size[2], abs=4)
+    assert not messages
+
+
+def test_a_scan_is_paused_stopped_and_resumed_after_reopening(window, state, connected, wait):
+    page, path = begin_scan(window, wait, "robot"), state.project.path
+    press(page, "Pause")
+    assert page.words.text() == "Paused"
+    press(page, "Stop")
+    wait(lambda: connected.idle)
+    kept = page.scanner.taken.views
+    assert kept < VIEWS
+
+    state.close_project()
+    press(window, path.name)
+    library = window.pages["Library"]
+    wait(lambda: library.grid.cards)
+    assert library.grid.cards[0].badge == "Interrupted"
+    press(library, "Resume")
+    assert (page.name.text(), page.ring.taken) == ("robot", kept)
+    press(page, "Resume")
+    wait(lambda: state.service(Objects).rows[1].state == "ready")
+    assert len(state.project.object(1).scans()) == 1
+
+
+def test_a_pulled_cable_is_a_message_with_its_cure_and_loses_no_view(window, state, connected, wait, messages):
+    page = begin_scan(window, wait, "can")
+    in_driver(state, partial(unplug, "sensor"))
+    wait(lambda: not connected.task)
+    assert "plug it in" in window.toast.words.text()
+    assert len(state.project.object(1).scans()[0].record().views) >= 2
+    press(window.toast, "Reconnect")
+    wait(lambda: connected.idle)
+    press(page, "Resume")
+    wait(lambda: page.scanner.taken.views >= VIEWS // 2)
+
+    in_driver(state, partial(unplug, "table"))
+    wait(lambda: not connected.task)
+    press(window.toast, "Reconnect")
+    wait(lambda: connected.idle)
+    press(page, "Resume")
+    wait(lambda: len(messages) == 3 and not connected.task)
+    assert "scan it afresh" in messages[-1].text
+    assert connected.idle and page.afresh.isEnabled()
+
+
+def test_cancelling_keeps_the_views_and_says_nothing(window, state, connected, wait, messages):
+    page = begin_scan(window, wait, "box")
+    press(window.task_strip, "Cancel")
+    wait(lambda: connected.idle)
+    assert state.project.object(1).summary().state == "interrupted"
+    assert page.start.text() == "Resume" and not messages
+    retype(page.name, "ball", enter=False)
+    assert (page.name.text(), page.start.text(), page.scanner.again) == ("ball", "Scan", None)
+
+
+def test_a_scan_needs_a_name(window, state, connected, messages):
+    press(window.go_to("Scan"), "Scan")
+    assert "no name" in messages[0].text and not state.project.objects()
+
+
+def test_the_table_is_jogged_and_calibrated_from_a_clicked_centre(window, state, connected, wait, qtbot):
+    page, truth = window.go_to("Rig"), load_rig().sensors[0].table.table_from_camera
+    wait(lambda: page.infrared.pixels is not None and page.depth_view.pixels is not None)
+    press(page, "Step on")
+    wait(lambda: page.table.angle.text() == "30°" and connected.idle)
+    press(page, "Home")
+    wait(lambda: page.table.angle.text() == "0°" and connected.idle)
+
+    press(page, "Click the centre")
+    aside = in_driver(state, true_centre) + np.array([6, 0])
+    qtbot.mouseClick(page.color_view, Qt.MouseButton.LeftButton, pos=spot(page.color_view, aside))
+    page.calibration.refine.setChecked(False)
+    press(page, "Calibrate")
+    wait(page.calibration.prompt.isVisible)
+    assert page.calibration.prompt.words.text() == "Take everything off the table."
+    press(page, "Continue")
+    wait(lambda: connected.idle)
+    shift = (truth @ np.linalg.inv(load_rig().sensors[0].table.table_from_camera))[:3, 3]
+    assert np.linalg.norm(shift) == pytest.approx(6 * 0.74 / 262, abs=0.004)
+
+
+def test_scenes_are_captured_tagged_and_deleted(window, state, connected, wait, messages):
+    page = window.go_to("Scenes")
+    retype(page.tags, "kitchen, <b>", enter=False)
+    retype(page.name, "desk")
+    wait(lambda: page.old_name.isVisible() and connected.idle)
+    assert (state.project.scene(1).record().tags, page.name.text()) == (["kitchen", "<b>"], "desk 2")
+    retype(page.old_tags, "night")
+    assert state.project.scene(1).record().tags == ["night"]
+
+    press(page, "Sweep")
+    press(page, "Capture")
+    wait(lambda: connected.task.done >= 2)
+    press(page, "Stop")
+    wait(lambda: len(page.list.cards) == 2 and connected.idle)
+    assert all(frame.scene_from_camera() is not None for frame in state.project.scene(2).frames())
+
+    page.delete.trigger()
+    assert len(state.project.scenes()) == 1
+    press(window.toast, "Undo")
+    assert len(state.project.scenes()) == 2
