@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from dataset.files import write_files
-from geometry.camera import Calibration
 from geometry.formats import images
 from geometry.formats.pcd import cloud_pcd
 from geometry.formats.ply import cloud_ply, mesh_ply
+from geometry.frame import View
 from geometry.preview import preview
 from geometry.threads import in_parallel
 from reconstruction.model import Model
@@ -27,15 +27,20 @@ def result_files(model: Model, folder: Path) -> dict[Path, bytes]:
     }
 
 
-def write_result(model: Model, folder: Path, masks_for: Sequence[Calibration] = ()) -> None:
+def write_result(model: Model, folder: Path, masks_for: Sequence[Sequence[View]] = ()) -> None:
     """Replace the result in `folder` once every new file is on disk. Files that are not a result's stay.
 
-    `masks_for` has each view's calibration.
+    `masks_for` has the model's scans, in the order of its poses.
     """
     files, masks = result_files(model, folder), folder / "mask_color"
-    if masks_for:
-        encoded = in_parallel(lambda each: images.png(model.silhouette(*each)), enumerate(masks_for))
-        files = {masks / f"{view:03d}.png": mask for view, mask in enumerate(encoded)} | files
+    if views := [(scan, index) for scan in masks_for for index in range(len(scan))]:
+
+        def mask(number: int) -> bytes:
+            scan, index = views[number]
+            return images.png(model.silhouette(number, scan[index].frame))
+
+        encoded = in_parallel(mask, range(len(views)))
+        files = {masks / f"{view:03d}.png": png for view, png in enumerate(encoded)} | files
     write_files(files)
     with suppress(OSError):  # an earlier model's masks would pass for this one's
         for path in list(masks.iterdir()):

@@ -51,7 +51,7 @@ def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -
 
 
 def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: float) -> tuple[np.ndarray, float]:
-    """The turns that best carry each picture before onto the one after, and how well. Marks repeat, so near ones win."""
+    """The turns that best carry each picture before onto the one after, and how well. Of repeats, the near win."""
     fine = 8 * SECTORS
     likeness = np.fft.irfft((spectra * before.conj()).sum(-2), fine)
     offsets = (2 * np.pi * np.arange(fine) / fine - about[:, None] + np.pi) % (2 * np.pi) - np.pi

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geometry.camera import Calibration
 from geometry.cloud import Cloud
 from geometry.formats.stored import Stored
+from geometry.frame import Frame
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.table import Table
 from geometry.transforms import inverse
+from reconstruction.outline import snapped
 from reconstruction.recipe import Recipe
 
 
@@ -100,7 +101,7 @@ class Model:
     def unseen_faces(self) -> np.ndarray:
         return ~self.seen[self.mesh.faces].any(1)
 
-    def silhouette(self, view: int, calibration: Calibration) -> np.ndarray:
+    def silhouette(self, view: int, frame: Frame) -> np.ndarray:
         """The object's mask in a view's colour image."""
-        color_from_object = calibration.color_from_depth @ inverse(self.object_from_camera[view])
-        return render_depth(self.mesh, calibration.color, color_from_object) > 0
+        color_from_object = frame.calibration.color_from_depth @ inverse(self.object_from_camera[view])
+        return snapped(render_depth(self.mesh, frame.calibration.color, color_from_object) > 0, frame)

@@ -28,7 +28,7 @@ def merge_folders(
     doubts = model.report.doubts
     merged = [scan for id, scan in scans.items() if id not in doubts]
     progress("Writing", 0, 1)
-    write_result(model, out, [scan.calibration for scan in merged for _ in range(len(scan))] if masks else ())
+    write_result(model, out, merged if masks else ())
     cure = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"
     failures = [Outcome(paths[id - 1], out, failure=f"{paths[id - 1]} is not in the model: {cure}.") for id in doubts]
     return [Outcome(merged[0].path, out, model.report), *failures]

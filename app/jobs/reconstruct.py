@@ -51,7 +51,7 @@ def reconstruct_batch(
             scan = ScanFolder(path)
             model = model_of(scan, recipe, labelled)
             labelled("Writing", 0, 1)
-            write_result(model, out / name, [scan.calibration] * len(scan) if masks else ())
+            write_result(model, out / name, [scan] if masks else ())
             outcomes.append(Outcome(path, out / name, model.report))
         except TurnscanError as error:
             outcomes.append(Outcome(path, out / name, failure=str(error)))

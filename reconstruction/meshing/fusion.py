@@ -29,11 +29,8 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
 
     def prepare(view: PosedView) -> tuple:
         cutout, surface = view.cutout, view.cutout.surface
-        # Next to an edge a reading may belong to either side, so only the nearest of a neighbourhood clears space.
         readings = np.where(surface.trust > 0, surface.depth, cutout.frame.depth)
-        nearest = cv2.erode(np.where(readings > 0, readings, np.float32(100)), np.ones((3, 3), np.uint8))
-        at_edge = readings - nearest > 4 * band
-        clear = (np.where(at_edge, nearest, readings) - np.float32(cutout.noise)) * (readings > 0)
+        clear = readings - np.float32(cutout.noise / 2)
         camera_from_node = inverse(view.object_from_camera) @ object_from_node
         block_pixels = BLOCK * grid.spacing * np.sqrt(3) * cutout.camera.fx / max(surface.depth.max() / 1.2, 0.05)
         around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)

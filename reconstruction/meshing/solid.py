@@ -21,11 +21,11 @@ from reconstruction.recipe import Meshing, Recipe
 
 FEWEST_NODES, MOST_NODES, NODE_LIMIT = 48, 150, 400
 """Along the object's longest side: the range when the data decide, and the limit on a recipe."""
-MOST_FUSED_VIEWS = 32
+MOST_FUSED_VIEWS = 24
 """Of a scan. They settle the shape; all the views then refine it."""
 PIXEL_BLUR = 0.35
 """The variance, in squared pixels, of a pixel's width and of interpolating between pixels."""
-GUESS = 0.4
+GUESS = 0.25
 """The weight of Poisson's guess, beside 1 for a view that saw the surface."""
 
 

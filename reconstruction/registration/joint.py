@@ -53,7 +53,7 @@ def register_jointly(
     revolution = _best(matcher, fits, ALL_GAPS)
     prior = guesses[fits.index(revolution)][1]
 
-    revolution = _polished(matcher, revolution, prior, steps=1)
+    revolution = _polished(matcher, revolution, prior, steps=1 if setup.has_plate else 10)  # a free tilt settles slowly
     if not setup.seen_turning:
         _check_turning(matcher, revolution, setup, reported=reported)
     prior = _as_firm_as_deserved(prior, revolution)

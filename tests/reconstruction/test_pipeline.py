@@ -58,7 +58,7 @@ def test_colours_and_masks_match_the_object():
     model = unaided(scan)
     true_colors = scan.object.color_at(in_truth(model, scan).vertices[model.seen])
     assert np.corrcoef(model.mesh.colors[model.seen].ravel(), true_colors.ravel())[0, 1] > 0.85
-    ours, true = model.silhouette(5, scan.empty.calibration), scan.truths[5].silhouette()
+    ours, true = model.silhouette(5, scan.views[5].frame), scan.truths[5].silhouette()
     assert (ours & true).sum() / (ours | true).sum() > 0.97
 
 
