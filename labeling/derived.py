@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, get_args
 
 import cv2
@@ -186,7 +186,13 @@ def label_images(labels: Sequence[Label], frame: Frame) -> tuple[Labels, Labels]
 
 
 def _drawing(mesh: Mesh, camera: Camera, camera_from_object: np.ndarray) -> _Drawing:
-    width, height = camera.width, camera.height
+    return _remembered_drawing(mesh, camera, tuple(camera_from_object.flat))
+
+
+@lru_cache(maxsize=48)
+def _remembered_drawing(mesh: Mesh, camera: Camera, pose: tuple[float, ...]) -> _Drawing:
+    """While one instance is being moved, the others need not be drawn again."""
+    width, height, camera_from_object = camera.width, camera.height, np.reshape(pose, (4, 4))
     canvas = camera.cropped(Box(-width, -height, 2 * width, 2 * height))
     box = shifted(canvas.box_around(transform_points(camera_from_object, mesh.vertices), margin=1), -width, -height)
     depth = render_depth(mesh, camera.cropped(box), camera_from_object)

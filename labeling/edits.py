@@ -42,6 +42,17 @@ def without_move(instance: Instance, frame: int, cameras: Cameras) -> Instance:
     return _with_run(instance, first.changed(frames=span)) if first else instance
 
 
+def respread(instance: Instance, cameras: Cameras) -> Instance:
+    """For new cameras. A frame that has one now joins the nearest run, and one that has lost its own leaves."""
+    frames = {run.posed_in: [run.posed_in] for run in instance.runs}
+    for frame in cameras.keys() - frames.keys():
+        own, span = instance.run_at(frame), _still_span(instance, frame, cameras)
+        if sources := [run.posed_in for run in ([own] if own else instance.runs) if run.posed_in in span]:
+            frames[min(sources, key=lambda source: abs(source - frame))].append(frame)
+    runs = [run.changed(frames=sorted(frames[run.posed_in])) for run in instance.runs]
+    return instance.changed(runs=_in_order(runs), checks={}, reviewed=False)
+
+
 def painted(
     instance: Instance, frame: int, add: Mask = NOTHING, remove: Mask = NOTHING, layer: Layer = "visible"
 ) -> Instance:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from app.jobs.workbench import Sheet, Workbench
+from dataset.project.annotations import read_annotations
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
 from geometry.transforms import transform_points
-from labeling.edits import outlined, placed
+from labeling.edits import outlined, respread
 from labeling.instances import Annotations, Cameras, Check, Instance
 from labeling.masks.mask import Mask
 from labeling.masks.tools import MaskTools
@@ -30,21 +31,16 @@ def locate(bench: Workbench, progress: Progress = silent) -> dict[str, float]:
     sweep = locate_cameras(list(in_parallel(lambda frame: frame.frame(), stored)), progress=progress)
     known = sum(camera is not None for camera in bench.cameras.values())
     if sum(camera is not None for camera in sweep.scene_from_camera) < known / 2:
-        return {}  # the capture's own tracking saw the frames in between, and held on better
+        return read_annotations(bench.scene).depth_bias  # the capture's own tracking held on better
     for frame, scene_from_camera in zip(stored, sweep.scene_from_camera, strict=True):
         frame.set_scene_from_camera(scene_from_camera)
     return {sensors.pop(): sweep.depth_bias} if sweep.depth_bias else {}
 
 
 def relocated(annotations: Annotations, cameras: Cameras, depth_bias: dict[str, float]) -> Annotations:
-    """After `locate`, each pose spreads anew from the frame in which it was made."""
-    for instance in [each for each in annotations.instances if each.runs]:
-        spread = instance.changed(runs=[], checks={})
-        for run in reversed(instance.runs):
-            pose = np.array(run.camera_from_object)
-            spread = placed(spread, run.posed_in, pose, cameras, instance.method, instance.score)
-        annotations = annotations.with_instances(spread).changed(done=False)
-    return annotations.changed(depth_bias=depth_bias)
+    """After `locate`, every pose stays in the frame in which it was made, and spreads from there."""
+    posed = [respread(instance, cameras) for instance in annotations.instances if instance.runs]
+    return annotations.with_instances(*posed).changed(done=False, depth_bias=depth_bias)
 
 
 def carried_masks(

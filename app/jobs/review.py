@@ -106,14 +106,19 @@ def obstacles(bench: Workbench, annotations: Annotations, progress: Progress = s
     searched = spread_out(frames, FRAMES_SEARCHED)
     for done, id in enumerate(searched):
         progress("Looking for things without a label", done, len(searched))
-        sheet = bench.sheet(id, annotations.depth_bias)
-        masks = [label.color.visible.image(sheet.frame.color.shape) for label in bench.labels(sheet, instances)]
-        for thing in (
-            unlabelled_things(sheet.seen, bench.posed(id, instances), masks) if sheet.frame.depth.any() else []
-        ):
-            words = f"Something {1000 * thing.height:.0f} mm high has no label."
-            found.append(Obstacle(words, id, box=thing.box, binding=False))
+        found += _unlabelled(bench, annotations, id)
     return found
+
+
+def _unlabelled(bench: Workbench, annotations: Annotations, frame: int) -> list[Obstacle]:
+    sheet, instances = bench.sheet(frame, annotations.depth_bias), annotations.instances
+    if not sheet.frame.depth.any():
+        return [Obstacle("It has no depth, so only you can tell if all is labelled.", frame, binding=False)]
+    masks = [label.color.visible.image(sheet.frame.color.shape) for label in bench.labels(sheet, instances)]
+    return [
+        Obstacle(f"Something {1000 * thing.height:.0f} mm high has no label.", frame, box=thing.box, binding=False)
+        for thing in unlabelled_things(sheet.seen, bench.posed(frame, instances), masks)
+    ]
 
 
 def rescore(scene: Scene, progress: Progress = silent) -> Annotations:

@@ -11,8 +11,7 @@ from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
 from geometry.transforms import inverse
 from labeling.instances import Annotations, Check, Instance, Run
-from labeling.poses.carry import CarriedPose, Doubt, Track, carry_poses
-from labeling.poses.carry import _checked as check_pose
+from labeling.poses.carry import CarriedPose, Doubt, Track, carry_poses, check_pose
 from labeling.poses.scene import Placement, SceneFrame, spread_out
 from labeling.poses.score import SURE
 
@@ -162,7 +161,8 @@ def _summed_up(bench: Workbench, instance: Instance, before: Annotations, bias: 
     value = float(np.quantile([check.score for check in checks.values() if check.score is not None] or [0], 0.75))
     if instance.method in REFINED and old.score is not None and old.score < SURE:
         value = min(value, old.score)  # only the search knows of the pose's rivals
-    if value < SURE and not checks[frame := instance.runs[0].posed_in].doubt:
+    frame = min((instance.runs[0].posed_in, *checks), key=lambda frame: frame in before.left_out)
+    if value < SURE and not checks[frame].doubt:
         checks[frame] = checks[frame].changed(doubt=UNSURE)
     return instance.changed(checks=dict(sorted(checks.items())), score=value, basis=basis)
 

@@ -100,7 +100,7 @@ def _track(placed: Placement, frames: Sequence[SceneFrame]) -> Track:
 def _follow(placed: Placement, frames: Sequence[SceneFrame], span: range) -> tuple[list[Run], dict[int, CarriedPose]]:
     """Split a span of frames into the run that holds the placement, and those before and after it."""
     model, pose = placed.model, _consensus(placed, frames, span)
-    poses = dict(zip(span, in_parallel(lambda number: _checked(model, frames[number], pose), span), strict=True))
+    poses = dict(zip(span, in_parallel(lambda number: check_pose(model, frames[number], pose), span), strict=True))
     agreeing = [placed.frame, *(number for number in span if not poses[number].doubt)]
     start, stop, runs = min(agreeing), max(agreeing) + 1, []
     for number in range(start, stop):
@@ -125,18 +125,18 @@ def _consensus(placed: Placement, frames: Sequence[SceneFrame], span: range) -> 
     located = [frames[number] for number in span if frames[number].scene_from_camera is not None]
     asked = [own, *(frame for frame in spread_out(located, FRAMES_TOGETHER) if frame is not own)]
     for slack in (5, 1):
-        checks = in_parallel(partial(_checked, model, scene_from_model=pose, slack=slack), asked)
+        checks = in_parallel(partial(check_pose, model, scene_from_model=pose, slack=slack), asked)
         voices = [frame for frame, check in zip(asked, checks, strict=True) if not check.doubt]
         sightings = [(frame.seen, frame.scene_from_camera) for frame in voices if frame.scene_from_camera is not None]
         together = refine_together(model, sightings, pose) if sightings else pose
-        if sum(not _checked(model, frame, together).doubt for frame in voices) > 0.8 * len(voices) and not (
-            _checked(model, own, together).doubt
+        if sum(not check_pose(model, frame, together).doubt for frame in voices) > 0.8 * len(voices) and not (
+            check_pose(model, own, together).doubt
         ):
             return together
     return pose
 
 
-def _checked(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, slack: float = 1) -> CarriedPose:
+def check_pose(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, slack: float = 1) -> CarriedPose:
     if frame.scene_from_camera is None:
         return CarriedPose(None, Fit(), Doubt.LOST)
     pose = inverse(frame.scene_from_camera) @ scene_from_model

@@ -29,6 +29,11 @@ class Annotator:
             time.sleep(0.002)
             QApplication.processEvents()
 
+    def pause(self, seconds):
+        """Unlike QTest.qWait, this lets other threads run."""
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end)
+
     def keys(self, *keys):
         for key in keys:
             combination = QKeySequence(key)[0]

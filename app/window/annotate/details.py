@@ -72,7 +72,7 @@ class Details(QStackedWidget):
         if not instance or not session.picture:
             return
         frame, annotations = session.sheet.id, session.annotations
-        self.name.setText(f"{instance.id}  {self._name_of(instance.object)}")
+        self.name.setText(f"#{instance.id} {self._name_of(instance.object)}")
         self.facts.setText(_facts(session.picture.labels.get(instance.id)))
         worst = entry(0, annotations, instance)
         elsewhere = f"Frame {worst.frame}: " if annotations.doubts(instance) else ""

@@ -23,7 +23,9 @@ def redo(session: Session) -> None:
 
 def accept(session: Session) -> None:
     """Then the scene's next proposal is selected."""
-    session.put("Accept", confirmed(session.require_selected()))
+    instance = session.require_selected()
+    if not instance.accepted or session.annotations.doubts(instance):
+        session.put("Accept", confirmed(instance))
     _select_proposal(session)
 
 

@@ -5,8 +5,14 @@ from typing import Any
 
 import numpy as np
 import pygfx as gfx
+from pylinalg import vec_transform
 
 from app.window.widgets.stage import Stage
+
+RADIUS = 80
+"""Screen pixels."""
+PROBE = 0.01
+"""pygfx measures the handles by a step of one unit, which in metres would end behind the camera."""
 
 
 class Gizmo(gfx.TransformGizmo):
@@ -16,7 +22,8 @@ class Gizmo(gfx.TransformGizmo):
         self, stage: Stage, on_drag: Callable[[np.ndarray], object], on_drop: Callable[[np.ndarray], object]
     ) -> None:
         self._held = gfx.WorldObject()
-        super().__init__(screen_size=70)
+        super().__init__(screen_size=RADIUS * PROBE)
+        self._local_extents[:] *= PROBE
         self.remove(*self._scale_children)
         self._stage, self._on_drag, self._on_drop = stage, on_drag, on_drop
         self._start: np.ndarray | None = None
@@ -40,6 +47,21 @@ class Gizmo(gfx.TransformGizmo):
         self._start = (pose if start is None else start) if self._ref else None
         if start is not None and not np.array_equal(pose, start):
             (self._on_drag if self._ref else self._on_drop)(pose)
+
+    def _update_directions(self) -> None:
+        """Those of a short step along each of the object's axes, lengthened to one unit."""
+        steps = np.vstack([np.zeros(3), PROBE * np.eye(3)])
+        world_from_held = self._held.world.matrix
+        ndc_from_held = self._camera.camera_matrix @ world_from_held
+        spaces = world_from_held, ndc_from_held, self._ndc_to_screen @ ndc_from_held
+        points = (vec_transform(steps, each) for each in spaces)
+        self._world_directions, self._ndc_directions, self._screen_directions = (
+            (each[1:] - each[0]) / PROBE for each in points
+        )
+
+    def toggle_mode(self, mode: str | None = None) -> None:
+        """The handles keep to the object's axes."""
+        super().toggle_mode("object")
 
     def _handle_scale_move(self, event: Any) -> None:
         """A pose is rigid."""

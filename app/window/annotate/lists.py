@@ -16,12 +16,12 @@ from PySide6.QtWidgets import (
 )
 
 from app.window.annotate.session import Session
-from app.window.theme import color
+from app.window.theme import color, icon
 from app.window.widgets.parts import column
 from dataset.project.project import Project
 from geometry.errors import InputError
 
-VALUE = Qt.ItemDataRole.UserRole
+VALUE, WRAPPED = Qt.ItemDataRole.UserRole, Qt.TextFlag.TextWordWrap
 
 
 class Row(NamedTuple):
@@ -35,24 +35,26 @@ class Row(NamedTuple):
 
 
 class Rows(QListWidget):
-    """Each has two lines. The list never takes the keys from the picture."""
+    """Each has a title over a sentence. The list never takes the keys from the picture."""
 
     def __init__(self) -> None:
         super().__init__()
         self.rows: Sequence[Row] = []
         _plain(self)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setItemDelegate(_RowPainter(self))
         self.clicked.connect(lambda index: self.rows[index.row()].open())
 
     def show_rows(self, rows: Sequence[Row], current: int = -1) -> None:
-        self.rows = rows
         while self.count() > len(rows):
             self.takeItem(self.count() - 1)
+        self.rows = rows
         self.addItems([""] * (len(rows) - self.count()))
         for number, each in enumerate(rows):
             self.item(number).setText(f"{each.title}: {each.words}")  # for screen readers
         self.setCurrentRow(current)
-        self.viewport().update()
+        self.doItemsLayout()
 
 
 class _RowPainter(QStyledItemDelegate):
@@ -61,7 +63,13 @@ class _RowPainter(QStyledItemDelegate):
         self._owner = owner
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:  # noqa: N802
-        return QSize(100, 2 * self._owner.fontMetrics().height() + 12)
+        metrics, words = self._owner.fontMetrics(), self._owner.rows[index.row()].words
+        return QSize(
+            100, metrics.height() + metrics.boundingRect(0, 0, self._text_width(), 0, WRAPPED, words).height() + 12
+        )
+
+    def _text_width(self) -> int:
+        return self._owner.width() - 36
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
@@ -78,13 +86,10 @@ class _RowPainter(QStyledItemDelegate):
         first = QRect(box.left() + 18, box.top() + 5, box.width() - 26, metrics.height())
         painter.setPen(color("muted"))
         painter.drawText(first, Qt.AlignmentFlag.AlignRight, each.figure)
-        lines = (
-            (each.title, "text", first.adjusted(0, 0, -36, 0)),
-            (each.words, each.tone, first.translated(0, metrics.height() + 1)),
-        )
-        for text, tone, line in lines:
-            painter.setPen(color(tone))
-            painter.drawText(line, 0, metrics.elidedText(text, Qt.TextElideMode.ElideRight, line.width()))
+        painter.setPen(color("text"))
+        painter.drawText(first, 0, metrics.elidedText(each.title, Qt.TextElideMode.ElideRight, first.width() - 36))
+        painter.setPen(color(each.tone))
+        painter.drawText(QRect(first.bottomLeft(), QSize(self._text_width(), box.height())), WRAPPED, each.words)
         painter.restore()
 
 
@@ -114,7 +119,7 @@ class Objects(QWidget):
         for thing in project.objects():
             with suppress(InputError):
                 self._names[thing.id], model = thing.record().name, thing.model()
-                item = QListWidgetItem(QIcon(str(model.thumbnail)) if model else QIcon(), "", self.list)
+                item = QListWidgetItem(QIcon(str(model.thumbnail)) if model else icon("label", "muted"), "", self.list)
                 item.setData(VALUE, thing.id)
                 if model:
                     item.setCheckState(Qt.CheckState.Checked if thing.id in ticked else Qt.CheckState.Unchecked)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from PySide6.QtWidgets import QCheckBox
 
 from app.window.annotate.picture import mask_tools
@@ -126,6 +126,9 @@ class Brush(Painting):
     def __init__(self, session: Session, view: ImageView) -> None:
         super().__init__(session, view)
         self._at: QPointF | None = None
+        self._wet: QImage | None = None
+        """The stroke so far, until a picture holds it. A long one is no slower to extend than a short one."""
+        session.shown.connect(self._dry)
         caption, self.radius = slider("Radius", 1, 60, self.first_radius, lambda _: view.update())
         self.options = [caption, self.radius]
 
@@ -133,13 +136,33 @@ class Brush(Painting):
     def adding(self) -> bool:
         return (self.button == LEFT) == self.left_adds
 
+    def press(self, pointer: Pointer) -> None:
+        super().press(pointer)
+        self._wet = QImage(self.shape[1], self.shape[0], QImage.Format.Format_ARGB32_Premultiplied)
+        self._wet.fill(0)
+        self.move(pointer)
+
     def move(self, pointer: Pointer) -> None:
         """Only the part of the view that the brush has passed is painted again."""
         super().move(pointer)
         before, self._at = self._at, QPointF(pointer.u, pointer.v)
+        if self.path and self._wet:
+            round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap
+            with QPainter(self._wet) as painter:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)
+                painter.setPen(QPen(ADDING if self.adding else REMOVING, 2 * self.radius.value(), *round_ends))
+                painter.drawPolyline(polyline(np.add(self.path[-2:], 0.5).tolist()))
         reach = self.radius.value() + 3 / self.view.zoom
         passed = QRectF(before or self._at, self._at).normalized().adjusted(-reach, -reach, reach, reach)
         self.view.update(self.view.widget_from_pixel().mapRect(passed).toAlignedRect())
+
+    def release(self, pointer: Pointer) -> None:
+        before = self.session.annotations
+        try:
+            super().release(pointer)
+        finally:
+            if self.session.annotations is before:  # no picture will hold it
+                self._dry()
 
     def double_click(self, pointer: Pointer) -> None:
         self.press(pointer)
@@ -152,13 +175,15 @@ class Brush(Painting):
 
     def paint(self, painter: QPainter) -> None:
         radius = self.radius.value()
-        if self.path:
-            round_ends = Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
-            painter.setPen(QPen(ADDING if self.adding else REMOVING, 2 * radius, *round_ends))
-            painter.drawPolyline(polyline(self.path))
+        if self._wet:
+            painter.drawImage(QPointF(-0.5, -0.5), self._wet)
         for each in (pen("black", 2.5), pen("white", 1)) if self._at else ():
             painter.setPen(each)
             painter.drawEllipse(self._at or QPointF(), radius, radius)
+
+    def _dry(self) -> None:
+        if not self.path:
+            self._wet = None
 
 
 class Eraser(Brush):

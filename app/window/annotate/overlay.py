@@ -86,7 +86,7 @@ class Overlay:
             _fill(painter, self._unlike_bop, 1)
         if selected := self._patches.get(id := self._session.selected_id or 0):
             corner = QPointF(selected.box.left, selected.box.top - 3 / self._view.zoom)
-            tag(painter, corner, f"{id}  {self._name_of(picture.labels[id].object)}", ink(id))
+            tag(painter, corner, f"#{id} {self._name_of(picture.labels[id].object)}", ink(id))
         for box in self.pointed_out.get(picture.sheet.id, []):
             painter.setPen(pen(ALERT, 2))
             painter.drawRect(QRectF(QPointF(*box[:2]), QPointF(*box[2:])))

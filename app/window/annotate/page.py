@@ -119,7 +119,7 @@ class AnnotatePage(Page):
         edit("Carry the mask to other frames", gestures.carry_mask, "Shift+C")
         edit("Drop this frame's corrections", gestures.drop_corrections, "Shift+Del")
         edit("Leave this frame out", gestures.toggle_left_out, "L")
-        self.command(Command("Track the sweep again", session.track))
+        self.command(Command("Track the sweep", session.track))
         self._hide = self.command(Command("Hide the labels", self._look, "H", checkable=True, starts_group=True))
         self._bop = self.command(Command("Show where BOP's masks differ", self._look, "O", checkable=True))
         self._zoom = self.command(Command("Zoom to the instance", self._zoom_in, "Z", "search"))

@@ -141,7 +141,8 @@ class PixelPairs(Posing):
     def _mark(self) -> None:
         inks = [bytes.fromhex(ink(number)[1:]) for number in range(1, len(self.on_model) + 1)]
         colors = np.frombuffer(b"".join(inks), np.uint8).reshape(-1, 3)
-        self.model_view.show_markers("pairs", np.reshape(self.on_model, (-1, 3)), colors, 12)
+        for name, paint, size in (("pairs", colors, 12), ("rims", "#000000", 17)):  # at one depth, the first shows
+            self.model_view.show_markers(name, np.reshape(self.on_model, (-1, 3)), paint, size)
         self.view.update()
 
 

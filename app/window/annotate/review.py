@@ -160,7 +160,7 @@ class Review(QTabWidget):
             (each for each in self.queue.entries if each.scene == session.bench.scene.id),
             key=lambda each: each.instance.id,
         )
-        rows = [self._row(each, f"{each.instance.id}  ", partial(session.select, each.instance.id)) for each in own]
+        rows = [self._row(each, f"#{each.instance.id} ", partial(session.select, each.instance.id)) for each in own]
         self.instances.show_rows(rows, self._place_among(own))
         worst = self.queue.entries[:MOST_ROWS]
         rows = [self._row(each, f"Scene {each.scene}: ", partial(self.open, each)) for each in worst]
@@ -185,6 +185,6 @@ class Review(QTabWidget):
 
     def _obstacle_row(self, each: Obstacle) -> Row:
         instance = self._session.annotations.instance(each.instance)
-        title = f"{instance.id}  {self._name_of(instance.object)}" if instance else f"Frame {each.frame}"
+        title = f"#{instance.id} {self._name_of(instance.object)}" if instance else f"Frame {each.frame}"
         look = partial(self._look_at, each.instance, each.frame)
         return Row(title, each.words, "", ink(instance.id) if instance else ALERT, "warning", look)

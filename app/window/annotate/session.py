@@ -70,6 +70,7 @@ class Session(QObject):
             return
         self.close()
         self.editor, self.bench = Editor(scene), Workbench(scene)
+        unscored(self.bench, self.annotations)  # this fails if a model that a pose needs has gone
         self.is_open, self.selected_id = True, None
         self.frame = self.frame if same and self.frame in self.bench.records else next(iter(self.bench.records))
         self.opened.emit()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
 
 from app.jobs.workbench import Sheet
 from app.window.annotate.picture import Picture, ink
@@ -18,8 +19,8 @@ from labeling.derived import Label, OrientedBox
 if TYPE_CHECKING:
     from app.window.annotate.gizmo import Gizmo
 
-MOST_POINTS = 60_000
-LAG_MILLISECONDS = 120
+MOST_POINTS, WIDEST = 80_000, 700
+LAG_MILLISECONDS, DRAG_LAG_MILLISECONDS = 300, 30
 """The picture answers a gesture first: without a graphics card, drawing in 3D holds up the window."""
 CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 EDGES = CORNERS[[(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]]
@@ -34,22 +35,32 @@ class SceneView(View3D):
         self._sheet: Sheet | None = None
         self.gizmo: Gizmo | None = None
         self._handles = False
-        self._lag = QTimer(self, singleShot=True, interval=LAG_MILLISECONDS)
+        self._drawn: object = None
+        self._lag = QTimer(self, singleShot=True)
         self._lag.timeout.connect(self.follow)
         for signal in (session.shown, session.selection_changed):
-            signal.connect(lambda: self._lag.isActive() or self._lag.start())
+            signal.connect(self._follow_soon)
         self.started.connect(self._add_gizmo)
 
     def show_handles(self, shown: bool) -> None:
-        self._handles = shown
-        self._lag.start()
+        self._handles, picture = shown, self._session.picture
+        if shown and picture and (selected := picture.labels.get(self._session.selected_id or 0)):
+            self.aim([selected])
+        self._follow_soon()
 
     def follow(self) -> None:
         if not (picture := self._session.picture):
             return
+        if QApplication.mouseButtons() and not self._handles:  # a stroke is under way
+            self._follow_soon()
+            return
+        shapes = {id: each.instance.runs or each.instance.corrections for id, each in picture.labels.items()}
+        wanted = picture.sheet, shapes, self._session.selected_id, self._handles and self.gizmo
+        drawn, self._drawn = self._drawn, wanted
+        if wanted == drawn:
+            return
         if picture.sheet is not self._sheet:
             self._sheet = picture.sheet
-            self._show_readings(picture)
             self.aim(list(picture.labels.values()))
         self.remove(*(set(self.shapes) - {"cloud", "box", *map(str, picture.labels)}))
         for label in picture.labels.values():
@@ -71,21 +82,26 @@ class SceneView(View3D):
             radius = 0.3 * centre[2]
         distance = float(np.linalg.norm(centre))
         self.look_from(looking_at((0, 0, 0), centre, (0, -1, 0)), 2 * np.arctan(radius / distance), distance)
+        self._show_readings(centre, pixels_a_radian=self.height() * distance / (2 * radius))
 
-    def _show_readings(self, picture: Picture) -> None:
-        frame = picture.sheet.frame
+    def _follow_soon(self) -> None:
+        if not self._lag.isActive():
+            self._lag.start(DRAG_LAG_MILLISECONDS if self._handles else LAG_MILLISECONDS)
+
+    def _show_readings(self, centre: np.ndarray, pixels_a_radian: float) -> None:
+        """Those nearest to the centre, as dots that just touch."""
+        frame = self._session.sheet.frame
         colors, seen = color_on_depth(frame)
-        step = np.count_nonzero(seen) / MOST_POINTS
-        if step > 1:  # the nearest are kept, which is where the objects are
-            stride = int(np.ceil(np.sqrt(step / 3)))
-            seen = seen & (np.indices(seen.shape) % stride == 0).all(0)
-            seen &= frame.depth <= np.sort(frame.depth[seen])[: 3 * MOST_POINTS // 2][-1]
-        self.show_cloud("cloud", frame.points()[seen], colors[seen], 3)
+        step = -(-frame.depth.shape[1] // WIDEST)
+        points, colors = (image[::step, ::step][seen[::step, ::step]] for image in (frame.points(), colors))
+        nearest = np.argsort(np.linalg.norm(points - centre, axis=1))[:MOST_POINTS]
+        spacing = pixels_a_radian * step / frame.calibration.depth.fx
+        self.show_cloud("cloud", points[nearest], colors[nearest], float(np.clip(1.45 * spacing, 2, 7)))
 
     def _show_label(self, picture: Picture, label: Label) -> None:
         name, shown = str(label.id), self.shapes.get(str(label.id))
         if label.camera_from_object is None:
-            self.show_cloud(name, _points(picture.sheet, label), ink(label.id), 4)
+            self.show_cloud(name, _points(picture.sheet, label), ink(label.id), 7)
             self.place(name, np.eye(4))
             return
         mesh = self._session.bench.mesh(label.object)
@@ -110,7 +126,7 @@ class SceneView(View3D):
             lambda box: self._adjust.preview(self._pose(box)),
             lambda box: self._adjust.set_pose(self._pose(box)),
         )
-        self._lag.start()
+        self._follow_soon()
 
     def _pose(self, camera_from_box: np.ndarray) -> np.ndarray:
         """The handles sit on the box, not on the object's origin."""

@@ -17,7 +17,7 @@ from app.window.annotate.space import ModelView
 from app.window.annotate.tool import LEFT, Select, Tool, slider
 from app.window.commands import Command
 from app.window.widgets.image_view import ImageView, Pointer
-from app.window.widgets.parts import Line, Segments, button, column, holding, row, tool
+from app.window.widgets.parts import Line, Segments, button, column, holding, label, row, tool
 from app.window.widgets.shapes import Pick
 from geometry.transforms import transform_points
 
@@ -43,7 +43,7 @@ class Toolbox(QWidget):
         groups: list[list[Tool]] = [[Select(session, view)], posing, [cut, Scribble(session, view, cut), *hands]]
         self.current: Tool = self.one_click
         self.hint, self._options = Line(role="help"), QStackedWidget()
-        self._actions: dict[Tool, QAction] = {}
+        self.tools: dict[Tool, QAction] = {}
         self._context: object = None
         bar, choice = row(spacing=2), QActionGroup(self)
         for group in groups:
@@ -56,9 +56,9 @@ class Toolbox(QWidget):
                     checkable=True,
                     starts_group=each is group[0],
                 )
-                self._actions[each] = choice.addAction(command(taking))
-                bar.addWidget(tool(self._actions[each]))
-                self._options.addWidget(holding(row(*each.options, None)))
+                self.tools[each] = choice.addAction(command(taking))
+                bar.addWidget(tool(self.tools[each]))
+                self._options.addWidget(holding(row(label(each.title, "strong"), *each.options, None, spacing=10)))
             bar.addSpacing(12)
         self.layer = Segments(["Visible", "Full"])
         self.layer.setToolTip("Which masks are shown and edited")
@@ -72,8 +72,8 @@ class Toolbox(QWidget):
     def take(self, chosen: Tool) -> None:
         self.current.abandon()
         self.current, self._view.left_pans = chosen, chosen.pans
-        self._actions[chosen].setChecked(True)
-        self._options.setCurrentIndex(list(self._actions).index(chosen))
+        self.tools[chosen].setChecked(True)
+        self._options.setCurrentIndex(list(self.tools).index(chosen))
         self.hint.setText(chosen.hint)
         self._view.setCursor(Qt.CursorShape.ArrowCursor if chosen.pans else Qt.CursorShape.CrossCursor)
         self._view.update()
