@@ -9,7 +9,7 @@ from dataset.evaluation.scores import LEAST_VISIBLE
 from dataset.export.coco_records import Rle
 from dataset.export.shots import Shot
 from dataset.export.stage import Made, Piece
-from geometry.camera import Box, Calibration
+from geometry.camera import Box
 from geometry.formats import images
 from geometry.pinhole import pinhole, registered_depth, undistorted
 from geometry.symmetries import MM
@@ -32,8 +32,8 @@ def _image(shot: Shot, folder: str) -> Made:
     lens, color_from_depth = frame.calibration.color, frame.calibration.color_from_depth
     camera, color, depth = pinhole(lens), undistorted(frame.color, lens), registered_depth(frame)
     scale = FINE_DEPTH if MM * depth.max() < 0xFFFF * FINE_DEPTH else 1.0
-    stored = Calibration(camera, camera, depth_unit=scale / MM)
-    depth = stored.metres(counts := stored.counts(depth))  # visibility is judged on what readers will see
+    counts = cv2.multiply(depth, MM / scale, dtype=cv2.CV_16U)
+    depth = counts * np.float32(scale / MM)  # visibility is judged on what readers will see
     rgb = shot.png("color") if color is frame.color else images.png(color)
     files = {f"rgb/{shot.id:06d}.png": rgb, f"depth/{shot.id:06d}.png": images.png(counts)}
     facts: dict = {"gt": [], "gt_info": [], "annotations": [], "ious": []}
@@ -43,14 +43,16 @@ def _image(shot: Shot, folder: str) -> Made:
         seen = visibility(thing.mesh(), camera, pose @ rigid(translation=-thing.centre), depth)
         if not (full := Mask.of(seen.full)):
             continue
-        name, ours = (
-            f"{shot.id:06d}_{len(facts['gt']):06d}.png",
-            undistorted(label.color.visible.image(lens.shape), lens),
-        )
+        name = f"{shot.id:06d}_{len(facts['gt']):06d}.png"
+        ours = undistorted(label.color.visible.image(lens.shape), lens)
         masks = {"mask": seen.full, "mask_visib": seen.visible, "mask_label": ours}
         files |= {f"{kind}/{name}": images.png(mask) for kind, mask in masks.items()}
-        either = np.count_nonzero(ours | seen.visible)
-        facts["ious"].append(iou := np.count_nonzero(ours & seen.visible) / either if either else 1.0)
+        window = full.box.slices
+        shared, both = (
+            np.count_nonzero(ours[window] & seen.visible[window]),
+            np.count_nonzero(ours) + seen.visible_count,
+        )
+        facts["ious"].append(iou := shared / (both - shared) if both else 1.0)
         if iou < WORTH_A_PICTURE:
             files[f"mask_difference/{name}"] = images.png(_difference(color, seen.visible, ours))
         facts["gt"].append(_pose(pose, "m2c") | {"obj_id": label.object, "instance_id": label.id})

@@ -29,7 +29,7 @@ from geometry.errors import InputError
 from geometry.formats import images
 from geometry.pinhole import pinhole, undistorted
 from geometry.transforms import inverse, transform_points
-from labeling.derived import Label, label_images
+from labeling.derived import Label
 from labeling.masks.mask import Mask
 from labeling.visibility import DELTA
 
@@ -119,14 +119,18 @@ def _sample(shot: Shot, plan: _Plan) -> Made:
     kept = frame.depth > 0
     kept[np.arange(len(kept)) % plan.thin > 0] = False
     pixels = np.flatnonzero(kept)
-    points = transform_points(cloud_from_depth, frame.points().reshape(-1, 3).take(pixels, 0))
+    rays = frame.calibration.depth.rays.reshape(-1, 3).take(pixels, 0)
+    points = transform_points(cloud_from_depth, rays * frame.depth.take(pixels)[:, None])
     brightness = (color_on_depth(frame)[0].reshape(-1, 3).take(pixels, 0) @ GRAY).clip(0, 1)
-    owners, point_labels = label_images(labels, frame)[1].instances.take(pixels), np.zeros(len(points), "<u4")
+    point_labels = np.zeros(len(points), "<u4")
 
     shown, lines = [label for label in labels if label.color.visible or label.depth.visible], []
     shown.sort(key=lambda label: label.id not in boxes)  # OpenPCDet expects DontCare last
     for label in shown:
-        (class_id, name), own = plan.names[label.object], np.flatnonzero(owners == label.id)
+        (class_id, name), own = (
+            plan.names[label.object],
+            np.flatnonzero(label.depth.visible.image(kept.shape).take(pixels)),
+        )
         if box := boxes.get(label.id):
             own = own[box.holds(points[own], DELTA)]  # at an outline, a reading may be of what lies far behind
         point_labels[own] = label.id << 16 | class_id

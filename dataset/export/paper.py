@@ -15,6 +15,7 @@ from dataset.export.shots import FrameShot, ViewShot
 from dataset.export.stage import Made, Piece, Stage
 from dataset.export.things import Thing
 from dataset.importing.reading import read_bytes, rows_of
+from dataset.project.traits import SYMMETRIES, SymmetriesRecord
 from dataset.scan_folder import ScanFolder
 from geometry.camera import Box
 from geometry.cloud import Cloud
@@ -38,6 +39,7 @@ objects/000001/
     label.txt                    the instance label (id and name) and the category label
     mesh.ply                     coloured; each vertex's `error` is its distance from the readings, 0 if never seen
     cloud.pcd  cloud.ply         the 360-degree cloud, with normals, in the mesh's frame
+    symmetries.json              if they have been confirmed
     SENSOR_1/                    one revolution, numbered by its scan
         settings.txt             how it was acquired
         camera.json              both cameras, color_from_depth, and the depth unit
@@ -96,6 +98,8 @@ def label_colors(count: int) -> np.ndarray:
 def _object(thing: Thing) -> Made:
     label = {"id": thing.id, "instance": thing.name, "category": thing.category, "parent": thing.parent}
     files = {"label.txt": settings_text(label).encode()}
+    if symmetries := thing.symmetries():
+        files[SYMMETRIES] = SymmetriesRecord.of(symmetries, anchor=1).as_json()
     if model := thing.model:
         files["mesh.ply"] = mesh_ply(thing.mesh(), {"error": model.vertex_errors()})
         if not model.record().imported_from:

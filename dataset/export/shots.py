@@ -5,7 +5,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -152,7 +152,7 @@ class ViewShot(Shot):
     def truth(self) -> FrameTruth:
         frame, run = self._views[self.index].frame, Run.of([self.id], self.id, self.camera_from_object)
         instance = Instance(id=1, object=self.group, method="imported", accepted_by="model", runs=[run])
-        labels = Labeller(frame, self.id).labels([instance], {self.group: self.things[self.group].mesh()}, {})
+        labels = _Alone(frame, self.id).labels([instance], {self.group: self.things[self.group].mesh()}, {})
         if self.in_model and not labels[0].color.visible:
             raise ScanError(f"The model is not to be seen in view {self.index} of {self.scan.folder}: rebuild it.")
         return FrameTruth(frame, labels)
@@ -160,6 +160,14 @@ class ViewShot(Shot):
     @property
     def _views(self) -> ScanFolder:
         return _opened(self.scan, self.stamp)
+
+
+class _Alone(Labeller):
+    """Nothing hides an object that has the table to itself, which spares carrying depth into the colour image."""
+
+    @cached_property
+    def depth_in_color(self) -> np.ndarray:
+        return np.zeros(self.frame.calibration.color.shape, np.float32)
 
 
 def image_files(views: ScanFolder, index: int) -> dict[str, Path]:

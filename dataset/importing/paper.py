@@ -16,6 +16,7 @@ from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
 from dataset.project.scans import Scan, ScanRecord
 from dataset.project.scenes import FrameRecord
+from dataset.project.traits import SYMMETRIES, SymmetriesRecord
 from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
 from geometry.formats.meshes import read_mesh
@@ -38,6 +39,8 @@ def import_paper(project: Project, path: Path, progress: Progress = silent) -> I
             thing = imported.add_object(id, listed.name, listed.category, listed.parent)
             if listed.centre:
                 _add_model(thing, path / f"objects/{id:06d}", progress)
+            if (symmetries := path / f"objects/{id:06d}" / SYMMETRIES).exists():
+                thing.set_symmetries(read_json(symmetries, SymmetriesRecord).group())
             ids[id] = thing.id
         for done, (id, scene) in enumerate(manifest.scenes.items()):
             progress("Copying the scenes", done, len(manifest.scenes))

@@ -33,6 +33,7 @@ def test_a_paper_export_comes_back_with_the_same_poses_and_masks(original, expor
     before, after = Release(original), Release(empty)
     assert [thing.name for thing in after.things.values()] == [thing.name for thing in before.things.values()]
     assert empty.object(4).summary().state == "ready" and read_splits(empty).scenes == read_splits(original).scenes
+    assert len(empty.object(2).symmetries().discrete) == 1
     for old, new in zip(before.shots, after.shots, strict=True):
         assert (old.number, old.sensor) == (new.number, new.sensor)
         (frame, labels), again = old.truth(), new.truth()
