@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from app.jobs import demo
+from app.jobs.review import review_queue
 from app.jobs.scan import take_scan
 from capture.sensors import discovery
 from capture.virtual.objects import built_in
@@ -154,6 +155,9 @@ def test_the_demo_leaves_a_project_and_can_be_run_again(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "OBJECT_PLAN", QUICK)
     made = demo.run_demo(tmp_path / "demo", RigSettings(sensors=(CARMINE,), resolution=0.5))
     assert [thing.summary().state for thing in made.project.objects()] == ["ready"] * 3
+    queue = review_queue(made.project)
+    assert queue.done == {made.scene.id}
+    assert {(each.scene, each.instance.accepted_by) for each in queue.entries} == {(1, "model"), (2, None)}
     again = run("demo", "--headless", "--out", tmp_path / "demo")
     assert [each["object"] for each in again["objects"]] == made.scene.record().objects == [1, 2, 3]
     assert again["scene"]["posed"] == again["scene"]["frames"] == 12
