@@ -30,13 +30,13 @@ class Page(QWidget):
         self.header.addWidget(self.subtitle, 1)
         self.title.setMinimumHeight(34)
         self._stack = QStackedLayout()
-        self._stack.addWidget(self.body)
-        self._stack.addWidget(self.empty)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(20, 14, 20, 14)
         layout.setSpacing(12)
         layout.addLayout(self.header)
         layout.addLayout(self._stack, 1)
+        self._stack.addWidget(self.body)  # only now, or it would flash up as a window of its own
+        self._stack.addWidget(self.empty)
         self._stale = True
         self.refresh_on(state.project_changed)
 

@@ -5,7 +5,7 @@ import signal
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton
+from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from app.jobs.calibrate import TableNotFoundError
 from app.window.rig.station import station
@@ -14,12 +14,13 @@ from geometry.transforms import inverse
 
 SMALL_RIG = RigSettings(sensors=(CARMINE,), resolution=0.5, real_time=True)
 VIEWS = 12
-PATIENCE = 240_000
+PATIENCE = 25_000
 """Milliseconds: the first run ever compiles the kernels."""
 
 
 def press(parent, words):
     """Click the one visible button with these words."""
+    QApplication.processEvents()
     (found,) = [
         each
         for each in parent.findChildren(QAbstractButton)

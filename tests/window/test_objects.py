@@ -56,7 +56,8 @@ def test_objects_are_found_renamed_deleted_and_restored(visit, state, window, se
     retype(page.name, "Cup")
     retype(page.category, "=1+1")
     settle()
-    assert dict(state.project.object(2).record()) == {"name": "Cup", "category": "=1+1"}
+    record = state.project.object(2).record()
+    assert (record.name, record.category) == ("Cup", "=1+1")
     retype(page.search, "CUTL")
     assert titles(page) == ["Spoon"]
     page.search.clear()
@@ -183,4 +184,5 @@ def test_every_page_fits_a_small_screen(visit, state, window, messages):
     for entry in PAGES:
         visit(entry.title)
         assert window.minimumSizeHint().width() <= 1366 and window.minimumSizeHint().height() <= 700, entry.title
+        assert window.isActiveWindow(), f"a part of {entry.title} was shown as a window of its own"
     assert not messages

@@ -11,6 +11,7 @@ from app.window.child import Link
 from app.window.objects import Objects
 from app.window.rig import station
 from app.window.rig.state import RigState
+from app.window.widgets import view3d
 from capture.virtual.objects import built_in
 from capture.virtual.rig import VirtualRig
 from dataset.rig_store import load_rig, save_rig
@@ -34,7 +35,10 @@ def rig(state, window):
 
 
 @pytest.fixture
-def connected(rig, state, tmp_path, wait):
+def connected(rig, state, tmp_path, wait, monkeypatch):
+    """On a computer with no 3D driver, whose first drawing would outlast these short scans."""
+    monkeypatch.setattr(view3d, "start_graphics", lambda _: 1 / 0)
+    state.settings.setValue("pace/virtual", [30, 0.2])
     save_rig(truly_calibrated(VirtualRig(SMALL_RIG)))
     state.open_project(tmp_path / "Küche 1", create=True)
     rig.connect_virtual()

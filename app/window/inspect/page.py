@@ -9,17 +9,23 @@ from app.window.commands import Command
 from app.window.inspect.coloring import Key, error_colors, unseen_colors
 from app.window.inspect.panels import FiguresPanel, Panel, ViewsPanel
 from app.window.inspect.reading import Inspected, read_cloud, read_model
+from app.window.model_panels import work
+from app.window.model_panels.frame import FramePanel
+from app.window.model_panels.parts import PartsPanel
+from app.window.model_panels.symmetries import SymmetriesPanel
+from app.window.model_panels.textures import Textures
 from app.window.object_page import ObjectPage
 from app.window.objects import has_scan, size_words
 from app.window.sides.panel import SidesPanel
 from app.window.state import State
 from app.window.tasks import Latest
 from app.window.widgets.parts import Line, Segments, button, card, column, holding, restyle, row, split, tool
-from app.window.widgets.shapes import GUIDE_INK, Pick, plate_lines
+from app.window.widgets.shapes import GUIDE_INK, Pick, Surface, plate_lines
 from app.window.widgets.view3d import View3D
 from dataset.project.objects import Summary
+from geometry.textured import TexturedMesh
 
-PANELS: list[type[Panel]] = [ViewsPanel, SidesPanel, FiguresPanel]
+PANELS: list[type[Panel]] = [ViewsPanel, SidesPanel, FiguresPanel, FramePanel, SymmetriesPanel, PartsPanel]
 WAYS = ("Colour", "Shape", "Cloud", "Fit error", "Never seen")
 CLAY, RULER_INK = "#a9b1bc", "#ff9d1e"
 HINT = "Drag to orbit, right-drag to pan, scroll to zoom."
@@ -29,6 +35,10 @@ class InspectPage(ObjectPage):
     def __init__(self, state: State) -> None:
         super().__init__(state, "Inspect")
         self.model: Inspected | None = None
+        self.textured: TexturedMesh | None = None
+        self.natural_from_object = np.eye(4)
+        self._textures, self._texture = state.service(Textures), Latest(state.tasks, state.worker)
+        self._textures.made.connect(self._read_texture)
         self.ends: list[np.ndarray] = []
         """Of the length that is being measured."""
         self._asked: tuple | None = None
@@ -80,6 +90,8 @@ class InspectPage(ObjectPage):
             self._clouds.run(work, lambda cloud: self.view.show_cloud("model", *cloud, size=3))
         elif way in ("Fit error", "Never seen"):
             self.view.show_mesh("model", model.mesh, (error_colors if way == "Fit error" else unseen_colors)(model))
+        elif way == "Colour" and self.textured:
+            self.view.put("model", Surface(self.textured.mesh, None, texture=self.textured))
         else:
             self.view.show_mesh("model", model.mesh, CLAY if way == "Shape" else None)
 
@@ -114,14 +126,41 @@ class InspectPage(ObjectPage):
         self._clear_ruler()
         if self.model and self.model.id != row.id:
             self.view.clear()
-        self.model = None
+        self._texture.cancel()
+        self.model = self.textured = None
 
-    def _show_model(self, model: Inspected) -> None:
-        self.model, (low, high) = model, model.mesh.bounds
-        if "model" not in self.view.shapes:
+    def stand(self, natural_from_object: np.ndarray, *, look: bool = True) -> None:
+        """Show the model in its natural frame, on a floor."""
+        assert self.model
+        self.natural_from_object, (low, high) = (
+            natural_from_object,
+            self.model.mesh.transformed(natural_from_object).bounds,
+        )
+        self.view.place("model", natural_from_object)
+        if look:
             self.view.look_at((low + high) / 2, 0.58 * float(np.linalg.norm(high - low)))
         floor = plate_lines(0.6 * float(np.hypot(*(high - low)[:2]))) + np.array([*(low + high)[:2] / 2, low[2]])
         self.view.show_lines("floor", floor, GUIDE_INK, 1)
+
+    def _read_texture(self, id: int) -> None:
+        if self.model and self.model.id == id and self.state.project:
+            self._texture.run(
+                partial(work.textured, self.state.project.path, id, self.model.version), self._show_texture
+            )
+
+    def _show_texture(self, textured: TexturedMesh | None) -> None:
+        self.textured = textured
+        if self.model and textured:
+            self.draw_model()
+            self._open.show_model(self.model)
+        elif self.model:
+            self._textures.want(self.model.id)
+
+    def _show_model(self, model: Inspected) -> None:
+        self.model = model
+        with self.state.reporting():
+            self.stand(self._open.thing().natural_from_object(), look="model" not in self.view.shapes)
+        self._read_texture(model.id)
         self.way.buttons["Cloud"].setEnabled(bool(model.report))
         self.draw_model()
         self._open.show_model(model)

@@ -13,6 +13,7 @@ from app.window.widgets.facts import Facts
 from app.window.widgets.image_view import ImageView
 from app.window.widgets.parts import button, column, label, row
 from app.window.widgets.stepper import ViewStepper
+from dataset.project.objects import ProjectObject
 from reconstruction.recipe import Views
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ class Panel(QWidget):
     def show_model(self, model: Inspected) -> None:
         """Called when the tab is opened, and while it is open, whenever the object or its model changes."""
         raise NotImplementedError
+
+    def thing(self) -> ProjectObject:
+        """The object whose model is shown."""
+        assert self.state.project and self.page.model
+        return self.state.project.object(self.page.model.id)
 
     def leave(self) -> None:
         """Called when another tab is opened."""

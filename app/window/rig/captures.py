@@ -19,9 +19,10 @@ from capture.calibration.operator import Chore, Operator
 from capture.calibration.overlay import draw_guidance
 from capture.calibration.virtual_operator import virtual_operator
 from capture.rig import OpenRig, Rig
-from capture.scanning import Plan
+from capture.scanning import Plan, turntable_of
 from capture.sensors.sensor import SensorInfo
 from capture.sweep import Glimpse
+from capture.turntables.turntable import PositionLostError
 from dataset.project.project import Project
 from dataset.rig_store import save_rig
 from geometry.charuco import BOARD
@@ -101,7 +102,11 @@ def scan(project: Path, id: int, plan: Plan | None, link: Link) -> bool:
 
     with here.capturing(link) as opened:
         if not plan:
-            return resume_scan(thing, opened, here.control, link, on_view).finished
+            try:
+                return resume_scan(thing, opened, here.control, link, on_view).finished
+            except PositionLostError as error:
+                turntable_of(opened).angle()  # if the table answers, connecting again is no cure
+                raise ScanError(str(error)) from error
         if opened.virtual:
             opened.virtual.put(laid_for_scan(thing))
         return take_scan(thing, opened, _settled(plan, opened), here.control, link, on_view).finished

@@ -4,10 +4,11 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import ClassVar
+from uuid import UUID, uuid4
 
 import numpy as np
 
@@ -51,6 +52,8 @@ class Choice:
     sensors: tuple[SensorInfo, ...] = ()
     turntable: str | None = None
     afresh: bool = False
+    id: UUID = field(default_factory=uuid4)
+    """Tells the same choice again, after it has crossed to the driver."""
 
 
 @dataclass(frozen=True)
@@ -201,7 +204,7 @@ def search(folder: Path, link: Link) -> Found:
 
 def connect(choice: Choice, link: Link) -> Status:
     """The same choice again reopens what was unplugged."""
-    if Station.current and Station.current.choice == choice:
+    if Station.current and Station.current.choice.id == choice.id:
         Station.current.open(Station.current.opened.rig)
         return Station.current.status()
     disconnect(link)

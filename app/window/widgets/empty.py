@@ -1,6 +1,7 @@
 """What stands in for content that is not there yet."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
@@ -14,6 +15,7 @@ class Empty(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._glyph, self._buttons = Glyph("info", 52, "faint"), row()
+        self._runs: dict[str, Callable[[], object]] = {}
         self.title, self.words = label(role="heading"), label(role="muted", wrap=True)
         self.words.setMaximumWidth(420)
         for text in (self.title, self.words):
@@ -27,6 +29,11 @@ class Empty(QWidget):
         self._glyph.change(icon, "faint")
         self.title.setText(title)
         self.words.setText(words)
-        clear(self._buttons)
-        for index, (text, run) in enumerate(buttons):
-            self._buttons.addWidget(button(text, run, primary=index == 0))
+        before, self._runs = list(self._runs), dict(buttons)
+        if list(self._runs) != before:  # or a refresh would take a button from under the mouse
+            clear(self._buttons)
+            for index, text in enumerate(self._runs):
+                self._buttons.addWidget(button(text, partial(self._run, text), primary=index == 0))
+
+    def _run(self, text: str) -> None:
+        self._runs[text]()

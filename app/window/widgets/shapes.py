@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geometry.mesh import Mesh
+from geometry.textured import TexturedMesh
 
 GUIDE_INK = "#8791a0"
 """Shows on the canvas of either theme."""
@@ -15,6 +16,8 @@ class Surface:
     mesh: Mesh
     colors: np.ndarray | str | None
     opacity: float = 1
+    texture: TexturedMesh | None = None
+    """Of this very mesh; it takes the place of the colours."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from rendercanvas.qt import QRenderWidget
 
 from app.window.widgets.shapes import Lines, Pick, Points, Shape, Surface
+from geometry.textured import TexturedMesh
 from geometry.transforms import transform_points
 
 CLAY = "#b9bec6"
@@ -89,8 +90,8 @@ class Stage:
     def pick(self, x: float, y: float) -> Pick | None:
         for right, down in PICK_OFFSETS:
             info = self.renderer.get_pick_info((x + right, y + down))
-            hit: Any = info["world_object"]
-            if hit is None or self.objects.get(hit.name) is not hit:
+            hit = info["world_object"]
+            if not hit or hit not in self.objects.values():
                 continue
             positions = hit.geometry.positions.data
             if (index := info.get("face_index")) is not None:
@@ -112,6 +113,10 @@ class Stage:
 def _object_of(shape: Shape) -> Any:
     """None for a shape with nothing in it, which pygfx refuses."""
     match shape:
+        case Surface(mesh, texture=TexturedMesh(places=places, image=image) as textured):
+            arrays = {"positions": mesh.vertices.astype(np.float32), "normals": textured.normals, "texcoords": places}
+            material = gfx.MeshPhongMaterial(specular="#141414", pick_write=True, map=gfx.Texture(image, dim=2))
+            return gfx.Mesh(gfx.Geometry(indices=mesh.faces, **arrays), material)
         case Surface(mesh, colors, opacity) if len(mesh.faces):
             arrays, paint = _painted(mesh.vertices, CLAY if colors is None else colors)
             if "colors" in arrays:
