@@ -13,6 +13,8 @@ from geometry.transforms import inverse
 from reconstruction.cutout import PosedView
 from reconstruction.fit import NOTHING
 
+MOST_VIEWS = 130
+"""More add nothing that the eye can see."""
 EDGE_FADE = 6
 """Depth pixels. Nearer to an outline than this, the colour image may show what lies behind it."""
 HIGHLIGHT = 40
@@ -22,7 +24,8 @@ HIGHLIGHT = 40
 def vertex_colors(mesh: Mesh, views: Sequence[PosedView], drawn: Sequence[np.ndarray]) -> np.ndarray:
     """RGB (n, 3). `drawn` is the mesh's depth in each view's cutout."""
     normals = mesh.vertex_normals
-    sights = list(in_parallel(lambda pair: _sight(*pair), zip(views, drawn, strict=True)))
+    some = list(zip(views, drawn, strict=True))[:: len(views) // MOST_VIEWS + 1]
+    sights = list(in_parallel(lambda pair: _sight(*pair), some))
     sums = np.zeros((len(normals), 4), np.float32)
 
     def blend(start: int, stop: int) -> None:

@@ -51,7 +51,7 @@ class Cutout:
 
     def points(self, pixels: np.ndarray) -> np.ndarray:
         """The smoothed points (n, 3) of some pixels."""
-        return self.rays.reshape(-1, 3).take(pixels, 0) * self.surface.depth.take(pixels)[:, None]
+        return self.rays[np.unravel_index(pixels, self.mask.shape)] * self.surface.depth.take(pixels)[:, None]
 
     def normals(self, pixels: np.ndarray) -> np.ndarray:
         return self.surface.normals.reshape(-1, 3).take(pixels, 0)

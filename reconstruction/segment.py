@@ -30,8 +30,8 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
     near, far = (readings.min(), readings.max()) if len(readings) else (setup.distance, setup.distance)
     frame = cropped(region.frame, box, 0.9 * near, 1.1 * far)
     frame = replace(frame, color=frame.color.copy(), depth=frame.depth.copy())  # or the whole images would stay alive
-    images = region.rays, mask, region.colors, region.has_color
-    rays, kept, colors, has_color = (image[box.slices].copy() for image in images)
+    kept, colors, has_color = (image[box.slices].copy() for image in (mask, region.colors, region.has_color))
+    rays = region.rays[box.slices]
     surface = fit_surface(frame.depth, kept, frame.calibration.depth, rays, _jump(setup, recipe))
     kept &= surface.depth > 0
     height, width = view.frame.depth.shape

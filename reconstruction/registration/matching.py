@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geometry.camera import Box
 from geometry.kernels import kernel, moved, projected, turned
 from geometry.threads import in_parallel, in_shares
 from reconstruction.cutout import Cutout
@@ -58,14 +59,17 @@ class Matcher:
 
     def __init__(self, cutouts: Sequence[Cutout]) -> None:
         self.views = len(cutouts)
-        sizes = [cutout.mask.size for cutout in cutouts]
-        self._layout = np.column_stack([np.cumsum([0, *sizes[:-1]]), [cutout.mask.shape for cutout in cutouts]])
+        boxes = [Box.of(cutout.mask) for cutout in cutouts]
+        cameras = [cutout.camera.cropped(box) for cutout, box in zip(cutouts, boxes, strict=True)]
+        sizes = [camera.width * camera.height for camera in cameras]
+        self._layout = np.column_stack([np.cumsum([0, *sizes[:-1]]), [camera.shape for camera in cameras]])
         self._lenses = np.array([cutout.camera.lens for cutout in cutouts])
+        self._lenses[:, 2:4] -= [box[:2] for box in boxes]
         self._maps = np.zeros((sum(sizes), CHANNELS), np.float32)
         self._samples = np.zeros((len(cutouts), SAMPLES, CHANNELS + 2), np.float32)
         colors = np.vstack([each.colors.reshape(-1, 3)[each.pixels(200)] for each in cutouts[:: len(cutouts) // 8 + 1]])
         self._usual_hue = ((colors + 24.0) / (colors + 24.0).sum(1, keepdims=True)).mean(0)
-        list(in_parallel(lambda view: self._pack(cutouts[view], view), range(len(cutouts))))
+        list(in_parallel(lambda view: self._pack(cutouts[view], boxes[view], view), range(len(cutouts))))
         samples = self._samples[self._samples[..., TRUST] > 0]
         self.points = np.column_stack([samples[:, CHANNELS:], samples[:, DEPTH]])[:: len(samples) // 4000 + 1]
         """Some of the object's points (n, 3) from all views, in the camera's frame."""
@@ -77,16 +81,19 @@ class Matcher:
         self.noise = cutouts[0].noise
         self.pixel = float(np.median(self.points[:, 2])) / cutouts[0].camera.fx
 
-    def _pack(self, cutout: Cutout, view: int) -> None:
-        surface, maps = cutout.surface, self._maps[self._layout[view, 0] :][: cutout.mask.size]
-        _pack(surface.depth, surface.normals, cutout.texture, cutout.colors, surface.trust, self._usual_hue, maps)
-        good = np.flatnonzero(surface.trust > 0.5)
-        good = good if len(good) > SAMPLES // 10 else cutout.pixels()
+    def _pack(self, cutout: Cutout, box: Box, view: int) -> None:
+        start, height, width = self._layout[view]
+        surface, maps = cutout.surface, self._maps[start : start + height * width]
+        images = surface.depth, surface.normals, cutout.texture, cutout.colors, surface.trust
+        _pack(*images, self._usual_hue, *box, maps)
+        good = np.flatnonzero(surface.trust[box.slices] > 0.5)
+        good = good if len(good) > SAMPLES // 10 else np.flatnonzero(cutout.mask[box.slices])
         # Print comes early in the order, since a few letters on a plain can are all that tells its angle.
         printed = np.nan_to_num(np.abs(maps[good, TEXTURE + 1])).clip(0, 0.15)
         order = np.random.default_rng(view).exponential(size=len(good)) / (printed + 0.02)
         pixels = good[np.argsort(order)[:SAMPLES]]
-        self._samples[view, : len(pixels)] = np.hstack([maps[pixels], cutout.points(pixels)[:, :2]])
+        rays = cutout.rays[box.slices][np.unravel_index(pixels, (height, width))]
+        self._samples[view, : len(pixels)] = np.hstack([maps[pixels], rays[:, :2] * maps[pixels, DEPTH, None]])
 
     def compare(
         self, pairs: np.ndarray, second_from_first: np.ndarray, scales: Scales, samples: int, *, solve: bool = False
@@ -113,12 +120,16 @@ def _pack(
     colors: np.ndarray,
     trust: np.ndarray,
     usual_hue: np.ndarray,
+    left: int,
+    top: int,
+    right: int,
+    bottom: int,
     maps: np.ndarray,
 ) -> None:
-    for v in range(depth.shape[0]):
-        for u in range(depth.shape[1]):
+    for v in range(top, bottom):
+        for u in range(left, right):
             if depth[v, u] > 0:
-                pixel = v * depth.shape[1] + u
+                pixel = (v - top) * (right - left) + u - left
                 maps[pixel, DEPTH], maps[pixel, TRUST] = depth[v, u], trust[v, u]
                 for axis in range(3):
                     maps[pixel, NORMAL + axis], maps[pixel, TEXTURE + axis] = normals[v, u, axis], texture[v, u, axis]
