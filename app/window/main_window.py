@@ -45,6 +45,7 @@ class MainWindow(QMainWindow):
             self.restoreGeometry(geometry)
         state.service(Projects).may_leave = self._pages_may_leave
         state.told.connect(self.toast.show_message)
+        state.retracted.connect(self.toast.retract)
         state.page_wanted.connect(self.go_to)
         state.project_changed.connect(self._follow_project)
         self._follow_project()

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from app.window import work
+from app.window.model_panels.textures import Textures
 from app.window.state import State
 from app.window.tasks import Latest, Task
 from dataset.project.objects import ProjectObject, Summary
@@ -54,6 +55,7 @@ class Objects(QObject):
         self._failures: dict[tuple[Path, int], str] = {}
         self._queue: dict[tuple[Path, int], tuple[str, Recipe | None]] = {}
         self._building: tuple[Path, int] | None = None
+        self.textures = Textures(state, self)
         state.project_changed.connect(self._start_over)
         state.objects_changed.connect(self._read)
         self._read()

@@ -27,7 +27,6 @@ from app.window.widgets.view3d import View3D
 from capture.scanning import Plan
 from dataset.project.objects import ProjectObject
 from dataset.scan_folder import MOST_VIEWS
-from geometry.errors import InputError
 from reconstruction.verdict import FEWEST_VIEWS
 
 PLATE_RADIUS = 0.15
@@ -160,6 +159,8 @@ class ScanPage(Page):
             self.view.show_cloud("cloud", *taken.cloud, size=3)
         if scanner.thing and self.objects.is_building(scanner.thing.id):
             self.result.setText("Making the model. You can scan the next object meanwhile.")
+        elif scanner.thing and not scanner.running and self.objects.problem(scanner.thing.id):
+            self.result.setText("The model failed. The scan is kept, and the Library says why.")
         elif not self._shown_id:
             self.result.setText("" if taken.views else "The object appears here as the table turns.")
 
@@ -181,7 +182,8 @@ class ScanPage(Page):
     def _start(self) -> None:
         if not self.name.text().strip():
             self.name.setFocus()
-            raise InputError("The object has no name: type one, and press Enter.")
+            self.state.tell("The object has no name: type one, and press Enter.")
+            return
         for number in (self.views, self.averaged):
             number.interpretText()
         plan = Plan(round(self.views.value()), round(self.averaged.value()))

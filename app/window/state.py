@@ -42,6 +42,8 @@ class State(QObject):
     page_wanted = Signal(str)
     """Emit a page's title to go there."""
     told = Signal(Message)
+    retracted = Signal(Message)
+    """Emit a message that no longer holds."""
 
     def __init__(self, settings: QSettings, worker: Child, driver: Child) -> None:
         super().__init__()
@@ -107,14 +109,15 @@ class State(QObject):
         log.warning(text)
         self.told.emit(Message(text, "warning", action))
 
-    def report(self, error: BaseException, action: tuple[str, Callable[[], object]] | None = None) -> None:
+    def report(self, error: BaseException, action: tuple[str, Callable[[], object]] | None = None) -> Message:
         """Show an error, and log it."""
         if isinstance(error, TurnscanError):
             log.error(text := str(error))
         else:
             log.error("Unexpected error", exc_info=error)
             text = f"Something went wrong inside turnscan ({error}): please report it with the log in the Help menu."
-        self.told.emit(Message(text, "error", action))
+        self.told.emit(message := Message(text, "error", action))
+        return message
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -59,6 +59,10 @@ class Toast(QFrame):
         if waiting:
             self.show_message(waiting)
 
+    def retract(self, message: Message) -> None:
+        if message == self.message:
+            self.dismiss()
+
     def place(self) -> None:
         if self.message and (parent := self.parentWidget()):
             beside = 120 + (self.action.sizeHint().width() if self.message.action else 0)

@@ -54,6 +54,7 @@ class Deletions(QObject):
         if self.done:
             with self._state.reporting():
                 self.restore([item for item in self.done.pop() if item.folder.exists()])
+                self._state.tell("Restored.")
 
     def forget(self) -> None:
         self.done.clear()

@@ -14,7 +14,7 @@ from geometry.transforms import inverse
 
 SMALL_RIG = RigSettings(sensors=(CARMINE,), resolution=0.5, real_time=True)
 VIEWS = 12
-PATIENCE = 25_000
+PATIENCE = 120_000
 """Milliseconds: the first run ever compiles the kernels."""
 
 

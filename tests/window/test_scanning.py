@@ -122,8 +122,9 @@ def test_a_pulled_cable_is_a_message_with_its_cure_and_loses_no_view(window, sta
 
     in_driver(state, partial(unplug, "table"))
     wait(lambda: not connected.task)
-    press(window.toast, "Reconnect")
+    press(page, "Connect")
     wait(lambda: connected.idle)
+    assert not window.toast.isVisible()
     press(page, "Resume")
     wait(lambda: len(messages) == 3 and not connected.task)
     assert "scan it afresh" in messages[-1].text

@@ -13,7 +13,6 @@ from app.window.model_panels import work
 from app.window.model_panels.frame import FramePanel
 from app.window.model_panels.parts import PartsPanel
 from app.window.model_panels.symmetries import SymmetriesPanel
-from app.window.model_panels.textures import Textures
 from app.window.object_page import ObjectPage
 from app.window.objects import has_scan, size_words
 from app.window.sides.panel import SidesPanel
@@ -37,8 +36,8 @@ class InspectPage(ObjectPage):
         self.model: Inspected | None = None
         self.textured: TexturedMesh | None = None
         self.natural_from_object = np.eye(4)
-        self._textures, self._texture = state.service(Textures), Latest(state.tasks, state.worker)
-        self._textures.made.connect(self._read_texture)
+        self._texture = Latest(state.tasks, state.worker)
+        self.objects.textures.made.connect(self._read_texture)
         self.ends: list[np.ndarray] = []
         """Of the length that is being measured."""
         self._asked: tuple | None = None
@@ -154,7 +153,7 @@ class InspectPage(ObjectPage):
             self.draw_model()
             self._open.show_model(self.model)
         elif self.model:
-            self._textures.want(self.model.id)
+            self.objects.textures.want(self.model.id)
 
     def _show_model(self, model: Inspected) -> None:
         self.model = model

@@ -1,5 +1,6 @@
 """Choosing the rig's devices, and driving its table by hand."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.window.commands import Command
@@ -31,11 +32,17 @@ class Devices(QWidget):
         self.afresh = page.command(Command("Connect afresh", lambda: self._connect(afresh=True)))
         self.virtual = page.command(Command("Use the virtual rig", rig.connect_virtual, tip="It needs no hardware"))
         self.release = page.command(Command("Disconnect", rig.release))
+        self._problems.hide()
+        self._problems.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        why = button("Why not?", lambda: self._problems.setVisible(self._problems.isHidden()))
+        self._none = holding(row(label("None was found.", "warning"), None, why))
+        self._none.hide()
         self._choosing = card(
             row(section("Devices"), None, tool(self.search)),
             field("Turntable", self.table),
             label("Sensors", "help"),
             self._boxes,
+            self._none,
             self._problems,
             button(self.join, primary=True),
             button(self.virtual),
@@ -76,7 +83,8 @@ class Devices(QWidget):
             box.setToolTip(f"Serial number {info.serial}")
             self._boxes.addWidget(box)
         self._problems.setText("\n\n".join(found.problems))
-        self._problems.setVisible(not found.sensors)
+        self._none.setVisible(bool(found.problems) and not found.sensors)
+        self._problems.hide()
 
     def _connect(self, *, afresh: bool = False) -> None:
         if not (chosen := [info for info, box in self.sensors.items() if box.isChecked()]):

@@ -13,6 +13,9 @@ from app.window.state import State
 from app.window.widgets.image_view import ImageView
 from app.window.widgets.parts import button, column, label
 
+IN_FLIGHT = 2
+"""The sensor reads the next frame while the last is on its way."""
+
 
 class Stream(QObject):
     """Keeps a view showing a sensor's colour. It asks for a frame when it has shown the last, and none while hidden."""
@@ -22,7 +25,7 @@ class Stream(QObject):
     def __init__(self, state: State, view: ImageView) -> None:
         super().__init__(view)
         self._state, self._rig, self._view = state, state.service(RigState), view
-        self.overlay = self._asking = False
+        self.overlay, self._asking = False, 0
         self.last: Pictures | None = None
         self.sensors = QComboBox()
         self.sensors.setToolTip("The sensor that is shown")
@@ -55,15 +58,15 @@ class Stream(QObject):
 
     def _ask(self) -> None:
         view = self._view
-        if self._rig.status and self._free and view.isVisible() and not self._asking:
-            self._asking = True
+        while self._rig.status and self._free and view.isVisible() and self._asking < IN_FLIGHT:
+            self._asking += 1
             width = view.pixels.shape[1] * view.zoom if view.pixels is not None else view.width()
             work = partial(station.glance, self.sensor, self.overlay, 0.99 * width * view.devicePixelRatioF())
             tasks, driver = self._state.tasks, self._state.driver
             tasks.run(None, work, self._show, child=driver, on_error=self._fail, on_end=self._ask_again)
 
     def _ask_again(self) -> None:
-        self._asking = False
+        self._asking -= 1
         self._ask()
 
     def _show(self, pictures: Pictures) -> None:

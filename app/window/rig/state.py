@@ -13,7 +13,7 @@ from app.jobs.virtual import CALIBRATION_VIEWS
 from app.window.child import CrashError, Result, Work
 from app.window.rig import captures, station
 from app.window.rig.station import Choice, Found, Pictures, Question, Status
-from app.window.state import State
+from app.window.state import Message, State
 from app.window.tasks import Task
 from capture.scanning import Plan
 from capture.sensors.sensor import SensorInfo
@@ -42,6 +42,7 @@ class RigState(QObject):
         self.task: Task | None = None
         self.question: Question | None = None
         self.paused = False
+        self._complaint: Message | None = None
         self.changed.connect(lambda: setattr(state, "capturing", bool(self.status and self.task and self.task.title)))
 
     @property
@@ -126,6 +127,8 @@ class RigState(QObject):
         """Give the devices to this work, unless other work has them."""
         if self.task:
             return
+        if title and self._complaint:
+            self._state.retracted.emit(self._complaint)
 
         def hear(event: object) -> None:
             if isinstance(event, Pictures):
@@ -158,7 +161,7 @@ class RigState(QObject):
             words = "choose Connect afresh in the Rig menu" if found[1] else "calibrate it on the Rig page"
             error = TurnscanError(CALIBRATE.sub(words, str(error)))
             cure = "Go to Rig", lambda: self._state.page_wanted.emit("Rig")
-        self._state.report(error, cure)
+        self._complaint = self._state.report(error, cure)
 
     @property
     def _pace_key(self) -> str:
