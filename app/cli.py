@@ -14,6 +14,7 @@ from app.commands import (
     flash,
     importing,
     mask,
+    objects,
     pose,
     rebuild,
     reconstruct,
@@ -39,6 +40,7 @@ cli.command()(scan.scan)
 cli.command("import")(importing.import_)
 cli.command()(rebuild.rebuild)
 cli.command()(sides.sides)
+cli.add_typer(objects.objects, name="object")
 cli.command()(reconstruct.reconstruct)
 cli.command()(mask.mask)
 cli.command()(pose.pose)

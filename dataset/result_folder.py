@@ -10,8 +10,11 @@ from dataset.files import write_files
 from geometry.formats import images
 from geometry.formats.pcd import cloud_pcd
 from geometry.formats.ply import cloud_ply, mesh_ply
+from geometry.formats.textured import FILES as TEXTURE_FILES
+from geometry.formats.textured import textured_files
 from geometry.frame import View
 from geometry.preview import preview
+from geometry.textured import TexturedMesh
 from geometry.threads import in_parallel
 from reconstruction.model import Model
 
@@ -27,7 +30,9 @@ def result_files(model: Model, folder: Path) -> dict[Path, bytes]:
     }
 
 
-def write_result(model: Model, folder: Path, masks_for: Sequence[Sequence[View]] = ()) -> None:
+def write_result(
+    model: Model, folder: Path, masks_for: Sequence[Sequence[View]] = (), textured: TexturedMesh | None = None
+) -> None:
     """Replace the result in `folder` once every new file is on disk. Files that are not a result's stay.
 
     `masks_for` has the model's scans, in the order of its poses.
@@ -41,8 +46,12 @@ def write_result(model: Model, folder: Path, masks_for: Sequence[Sequence[View]]
 
         encoded = in_parallel(mask, range(len(views)))
         files = {masks / f"{view:03d}.png": png for view, png in enumerate(encoded)} | files
-    write_files(files)
-    with suppress(OSError):  # an earlier model's masks would pass for this one's
+    texture = textured_files(textured) if textured else {}
+    write_files({folder / name: content for name, content in texture.items()} | files)
+    for name in {*TEXTURE_FILES} - {*texture}:
+        with suppress(OSError):  # an earlier model's texture would pass for this one's
+            (folder / name).unlink()
+    with suppress(OSError):  # and so would its masks
         for path in list(masks.iterdir()):
             if re.fullmatch(r"\d{3,}\.png", path.name) and path not in files:
                 path.unlink()

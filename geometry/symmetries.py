@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from geometry.transforms import inverse, rigid, transform_directions, transform_points, unit
+from geometry.transforms import inverse, rigid, rotation_angle, transform_directions, transform_points, unit
 
 BOP_STEPS = 315
 """The steps in which BOP tries a continuous symmetry."""
@@ -41,6 +41,16 @@ class SymmetryGroup:
         flips = np.array([np.eye(4), *self.discrete])
         turns = [axis.turns(np.arange(steps) * 2 * np.pi / steps) for axis in self.axes]
         return (np.concatenate(turns)[:, None] @ flips).reshape(-1, 4, 4) if turns else flips
+
+    def smallest_turns(self) -> list[tuple[Axis, np.ndarray]]:
+        """Each axis of the discrete ones, with the smallest turn about it. The smallest of all is first."""
+        found: list[tuple[Axis, np.ndarray]] = []
+        for turn in sorted(self.discrete, key=lambda each: float(rotation_angle(each))):
+            moving = np.eye(3) - turn[:3, :3]
+            axis = Axis(np.linalg.svd(moving)[2][2], np.linalg.lstsq(moving, turn[:3, 3], 0.01)[0])
+            if all(abs(axis.direction @ other.direction) < 0.999 for other, _ in found):
+                found.append((axis, turn))
+        return found
 
     def transformed(self, a_from_b: np.ndarray) -> Self:
         """Those of an object in frame b, in frame a."""

@@ -13,7 +13,9 @@ from app.console import AsJson, print_json, progress_shown, tell
 def export(
     project_path: ProjectPath,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier export to bring up to date.")],
-    format: Annotated[str, typer.Option(metavar="paper|bop|coco|yolo|kitti", help="The dataset's layout.")] = "paper",
+    format: Annotated[
+        str, typer.Option(metavar="paper|bop|coco|yolo|kitti|urdf|mjcf|stl", help="The dataset's layout.")
+    ] = "paper",
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The dataset's title.")] = None,
     licence: Annotated[str | None, typer.Option("--licence", "--license", metavar="TEXT", help="Its licence.")] = None,
     labelled_by: Annotated[str | None, typer.Option(metavar="TEXT", help="Who or what made the labels.")] = None,

@@ -16,6 +16,7 @@ def reconstruct(
     ] = None,
     masks: Annotated[bool, typer.Option("--masks", help="Also write the object's outline in each image.")] = False,
     merge: Annotated[bool, typer.Option("--merge", help="The scans are of one object: make one model.")] = False,
+    texture: Annotated[bool, typer.Option("--texture", help="Also write a textured mesh, as GLB and OBJ.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a watertight coloured model from each scan.
@@ -30,7 +31,7 @@ def reconstruct(
 
     with progress_shown() as progress:
         job = merge_folders if merge else reconstruct_batch
-        outcomes = job(scans, out, load_recipe(recipe), masks=masks, progress=progress)
+        outcomes = job(scans, out, load_recipe(recipe), masks=masks, texture=texture, progress=progress)
     if as_json:
         figures = [outcome.figures() for outcome in outcomes]
         print_json(figures[0] if len(figures) == 1 else figures)

@@ -4,6 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from app.jobs.review import rescore
+from app.jobs.texture import lacks_texture, make_texture
+from dataset.export.formats import FORMATS
 from dataset.export.options import Credits, Options
 from dataset.export.publish import Exported, publish
 from dataset.project.annotations import is_done, read_annotations
@@ -26,4 +28,7 @@ def export_project(
         with suppress(InputError):  # the export's own check reports damage
             if not read_withheld(scene).scene and read_annotations(scene).done and not is_done(scene):
                 rescore(scene, progress)
+    if format in FORMATS and FORMATS[format].simulated and project.writable:
+        for thing in filter(lacks_texture, project.objects()):
+            make_texture(thing, progress)
     return publish(project, format, out, options, credits, progress)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from app.jobs.reconstruct import Outcome
+from app.jobs.texture import texture_of
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError
@@ -19,7 +20,13 @@ from reconstruction.stages import Stages
 
 
 def merge_folders(
-    paths: Sequence[Path], out: Path, recipe: Recipe, *, masks: bool = False, progress: Progress = silent
+    paths: Sequence[Path],
+    out: Path,
+    recipe: Recipe,
+    *,
+    masks: bool = False,
+    texture: bool = False,
+    progress: Progress = silent,
 ) -> list[Outcome]:
     """The outcome of the model, and then a failure for each scan that is not in it. Scans count from 1."""
     paths = list({path.resolve(): path for path in paths}.values())
@@ -27,8 +34,9 @@ def merge_folders(
     model = merged_model({id: source_of(scan, recipe) for id, scan in scans.items()}, paths[-1], recipe, progress)
     doubts = model.report.doubts
     merged = [scan for id, scan in scans.items() if id not in doubts]
+    textured = texture_of(model, merged, progress) if texture else None
     progress("Writing", 0, 1)
-    write_result(model, out, merged if masks else ())
+    write_result(model, out, merged if masks else (), textured)
     cure = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"
     failures = [Outcome(paths[id - 1], out, failure=f"{paths[id - 1]} is not in the model: {cure}.") for id in doubts]
     return [Outcome(merged[0].path, out, model.report), *failures]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from app.jobs.texture import texture_of
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError, TurnscanError
@@ -38,7 +39,13 @@ def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> M
 
 
 def reconstruct_batch(
-    scans: Sequence[Path], out: Path, recipe: Recipe, *, masks: bool = False, progress: Progress = silent
+    scans: Sequence[Path],
+    out: Path,
+    recipe: Recipe,
+    *,
+    masks: bool = False,
+    texture: bool = False,
+    progress: Progress = silent,
 ) -> list[Outcome]:
     """Reconstruct each scan. One that fails does not stop the others."""
     outcomes = []
@@ -50,8 +57,9 @@ def reconstruct_batch(
         try:
             scan = ScanFolder(path)
             model = model_of(scan, recipe, labelled)
+            textured = texture_of(model, [scan], labelled) if texture else None
             labelled("Writing", 0, 1)
-            write_result(model, out / name, [scan] if masks else ())
+            write_result(model, out / name, [scan] if masks else (), textured)
             outcomes.append(Outcome(path, out / name, model.report))
         except TurnscanError as error:
             outcomes.append(Outcome(path, out / name, failure=str(error)))

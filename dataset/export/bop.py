@@ -19,7 +19,9 @@ from dataset.export.stage import Made, Piece, Stage
 from dataset.export.things import Thing
 from dataset.importing.bop_folder import BopFolder
 from geometry.formats.ply import mesh_ply
+from geometry.formats.textured import obj_files
 from geometry.mesh import Mesh
+from geometry.parts import Parts
 from geometry.subdivision import subdivided, welded
 from geometry.symmetries import MM, SymmetryGroup
 from geometry.transforms import rigid
@@ -36,11 +38,13 @@ millimetres is the stored value times the image's `depth_scale`. Colour is undis
 | | |
 |---|---|
 | `models/`, `models_eval/` | PLY meshes and `models_info.json`, with the confirmed symmetries |
+| `textured/` | OBJ meshes of the models that have a texture, in the same frame and unit |
 | `train*/` | turntable views; the scene id is the object's id |
 | `train*scenes/`, `val*/`, `test*/` | cluttered scenes. With several sensors, each has its own folders |
 | `*_targets_bop19*.json`, `*_targets_bop24*.json` | for each sensor; those that name no sensor are the first one's |
 | `mask/`, `mask_visib/` | by BOP's rule, from the models and the measured depth (delta = 15 mm) |
 | `mask_label/` | the dataset's own visible masks, which noisy depth does not fray and which annotators can correct |
+| `mask_part/` | `mask_label` with each pixel's part, numbered as in the PLY's `part` and in `models_info.json` |
 | `mask_differences.csv` | how well `mask_visib` and `mask_label` agree, worst first |
 | `mask_difference/` | those that agree badly: red is only in `mask_visib`, and green only in `mask_label` |
 
@@ -104,11 +108,19 @@ def _model(thing: Thing) -> Made:
     corners = subdivided(mesh.vertices[mesh.faces], size / EVAL_STEPS)
     even = welded(corners) if len(corners) > len(mesh.faces) else replace(mesh, colors=None)
     name = f"obj_{thing.id:06d}.ply"
-    return Made({f"models/{name}": _ply(mesh), f"models_eval/{name}": _ply(even)}, [thing.id, info])
+    files = {f"models/{name}": _ply(mesh, thing.parts), f"models_eval/{name}": _ply(even)}
+    if thing.parts:
+        info["parts"] = dict(enumerate(thing.parts.names, 1))
+    if textured := thing.textured():
+        textured = textured.transformed(np.diag([MM, MM, MM, 1]) @ centred)
+        written = obj_files(textured, name.removesuffix(".ply"))
+        files |= {f"textured/{file}": content for file, content in written.items()}
+    return Made(files, [thing.id, info])
 
 
-def _ply(mesh: Mesh) -> bytes:
-    return mesh_ply(mesh, dict(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True)))
+def _ply(mesh: Mesh, parts: Parts | None = None) -> bytes:
+    normals = dict(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True))
+    return mesh_ply(mesh, normals | ({"part": parts.labels} if parts else {}))
 
 
 def _put_scene(release: Release, stage: Stage, folder: str, images: dict[int, dict]) -> None:

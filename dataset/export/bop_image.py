@@ -46,6 +46,8 @@ def _image(shot: Shot, folder: str) -> Made:
         name = f"{shot.id:06d}_{len(facts['gt']):06d}.png"
         ours = undistorted(label.color.visible.image(lens.shape), lens)
         masks = {"mask": seen.full, "mask_visib": seen.visible, "mask_label": ours}
+        if thing.parts:
+            masks["mask_part"] = thing.part_mask(camera, pose @ rigid(translation=-thing.centre), ours)
         files |= {f"{kind}/{name}": images.png(mask) for kind, mask in masks.items()}
         window = full.box.slices
         shared, both = (

@@ -28,6 +28,8 @@ class Format:
     """Whether it is nothing but images in splits."""
     options: tuple[str, ...] = ()
     """The fields of `Options` that it heeds, besides `views`."""
+    simulated: bool = False
+    """Whether its models need a texture and a mass."""
 
 
 class UnsoundError(TurnscanError):

@@ -1,6 +1,6 @@
 """The formats, by the names that `turnscan export --format` takes."""
 
-from dataset.export import bop, coco, kitti, paper, yolo
+from dataset.export import bop, coco, kitti, mjcf, paper, stl, urdf, yolo
 from dataset.export.format import Format
 
 FORMATS: dict[str, Format] = {
@@ -9,4 +9,7 @@ FORMATS: dict[str, Format] = {
     "coco": coco.FORMAT,
     "yolo": yolo.FORMAT,
     "kitti": kitti.FORMAT,
+    "urdf": urdf.FORMAT,
+    "mjcf": mjcf.FORMAT,
+    "stl": stl.FORMAT,
 }

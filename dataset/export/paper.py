@@ -11,7 +11,7 @@ from dataset.export.coco_records import Rle
 from dataset.export.format import Format, require
 from dataset.export.paper_records import PaperInstance, PaperInstances, settings_text
 from dataset.export.release import Release
-from dataset.export.shots import FrameShot, ViewShot
+from dataset.export.shots import FrameShot, Shot, ViewShot
 from dataset.export.stage import Made, Piece, Stage
 from dataset.export.things import Thing
 from dataset.importing.reading import read_bytes, rows_of
@@ -26,9 +26,10 @@ from geometry.formats.meshes import read_mesh
 from geometry.formats.pcd import cloud_pcd, read_pcd
 from geometry.formats.ply import cloud_ply, mesh_ply
 from geometry.formats.stored import read_json
+from geometry.formats.textured import textured_files
 from geometry.frame import Frame
 from geometry.rendering import render_depth
-from labeling.derived import label_images
+from labeling.derived import Label, label_images
 from labeling.visibility import DELTA
 
 GUIDE = """
@@ -38,6 +39,8 @@ GUIDE = """
 objects/000001/
     label.txt                    the instance label (id and name) and the category label
     mesh.ply                     coloured; each vertex's `error` is its distance from the readings, 0 if never seen
+    textured.glb  textured.obj   a lighter mesh with a texture, if one was made, in the same frame
+    parts.txt                    if it has parts: the name of each number in mesh.ply's `part`
     cloud.pcd  cloud.ply         the 360-degree cloud, with normals, in the mesh's frame
     symmetries.json              if they have been confirmed
     SENSOR_1/                    one revolution, numbered by its scan
@@ -47,6 +50,7 @@ objects/000001/
         pcd/000.pcd              the object's points in the depth camera: organized, and NaN where removed
         ply/000.ply              the same points, as a list
         mask/000.pbm             the object, white, in the colour image
+        parts/000.png            each colour pixel's part, or 0
         pose/000.txt             camera_from_object
 scenes/000001/
     scene.txt
@@ -57,6 +61,7 @@ scenes/000001/
         labels.png               a colour for each object, on black
         labels_color.txt         each colour pixel's object id, or -1
         labels_depth.txt         the same for the depth image
+        parts.png                each colour pixel's part of its object, or 0; only if an object has parts
         instances.txt            each instance's label, position, orientation, boxes and occlusion
         instances.json           its pose as a matrix, and its visible and full masks as COCO's RLE
 ```
@@ -101,7 +106,12 @@ def _object(thing: Thing) -> Made:
     if symmetries := thing.symmetries():
         files[SYMMETRIES] = SymmetriesRecord.of(symmetries, anchor=1).as_json()
     if model := thing.model:
-        files["mesh.ply"] = mesh_ply(thing.mesh(), {"error": model.vertex_errors()})
+        parts = {"part": thing.parts.labels} if thing.parts else {}
+        files["mesh.ply"] = mesh_ply(thing.mesh(), {"error": model.vertex_errors()} | parts)
+        if textured := thing.textured():
+            files |= textured_files(textured)
+        if thing.parts:
+            files["parts.txt"] = settings_text({str(n): name for n, name in enumerate(thing.parts.names, 1)}).encode()
         if not model.record().imported_from:
             natural_from_model = thing.natural_from_object @ model.object_from_model()
             cloud = read_pcd(model.folder / "cloud.pcd").cloud.transformed(natural_from_model)
@@ -149,7 +159,7 @@ def _view(view: ViewShot) -> Made:
         f"mask/{stem}.pbm": b"P4\n%d %d\n" % (width, height) + black.tobytes(),
         f"pose/{stem}.txt": records.pose_text(view.camera_from_object, view.in_model).encode(),
     }
-    return _within(view_folder(view), files)
+    return _within(view_folder(view), files | _part_mask(f"parts/{stem}.png", view, frame, [label]))
 
 
 def _frame(shot: FrameShot) -> Made:
@@ -178,7 +188,17 @@ def _frame(shot: FrameShot) -> Made:
         "instances.txt": records.instances_text(labels).encode(),
         "instances.json": PaperInstances(instances=instances).as_json(),
     }
-    return _within(frame_folder(shot), files)
+    return _within(frame_folder(shot), files | _part_mask("parts.png", shot, frame, labels))
+
+
+def _part_mask(name: str, shot: Shot, frame: Frame, labels: list[Label]) -> dict[str, bytes]:
+    """No file if none of the posed objects has parts."""
+    camera, masks = frame.calibration.color, []
+    for label in labels:
+        if label.camera_from_object is not None and (thing := shot.things[label.object]).parts:
+            pose = frame.calibration.color_from_depth @ label.camera_from_object
+            masks.append(thing.part_mask(camera, pose, label.color.visible.image(camera.shape)))
+    return {name: images.png(np.max(masks, 0))} if masks else {}
 
 
 def _cloud(frame: Frame) -> Cloud:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from dataset.check import Finding, check_project
+from dataset.export.bodies import unweighed
 from dataset.export.datasheet import datasheet, readme
 from dataset.export.format import Format
 from dataset.export.formats import FORMATS
@@ -55,6 +56,7 @@ def publish(
         if not (release.shots or (release.models and not format.for_training)):
             cure = "scan an object" + ", or label a scene and mark it as done" * format.shows_frames
             raise InputError(f"{project.path} has nothing for a {name} export yet: {cure}.")
+        findings += unweighed(release) if format.simulated else []
         credits = change_credits(project, credits or Credits())
         format.write(release, stage)
         stage.put(MANIFEST, release.manifest(name).as_json())

@@ -9,8 +9,13 @@ import numpy as np
 from dataset.export.stage import digest
 from dataset.project.models import ModelVersion
 from dataset.project.objects import ProjectObject
+from dataset.project.parts import read_parts
+from geometry.camera import Camera
 from geometry.mesh import Mesh
+from geometry.parts import Parts
+from geometry.rendering import render
 from geometry.symmetries import SymmetryGroup
+from geometry.textured import TexturedMesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,19 @@ class Thing:
     def mesh(self) -> Mesh:
         return _mesh(self)
 
+    def textured(self) -> TexturedMesh | None:
+        textured = self.model.textured() if self.model else None
+        return textured.transformed(self.natural_from_object) if textured else None
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        return read_parts(self.stored, self.model) if self.model else None
+
+    def part_mask(self, camera: Camera, camera_from_thing: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """The number of the part at each visible pixel, and 0 elsewhere."""
+        assert self.parts
+        return self.parts.drawn(self.mesh(), render(self.mesh(), camera, camera_from_thing)) * visible
+
     def symmetries(self) -> SymmetryGroup | None:
         group = self.stored.symmetries()
         return group.transformed(self.natural_from_object) if group else None
@@ -46,6 +64,14 @@ class Thing:
     @cached_property
     def bounds(self) -> np.ndarray:
         return self.mesh().bounds
+
+    @cached_property
+    def hull(self) -> np.ndarray:
+        """The vertices of its convex hull, which reach as far in every direction as all of them do."""
+        from scipy.spatial import ConvexHull
+
+        vertices = self.mesh().vertices
+        return vertices[ConvexHull(vertices, qhull_options="QJ").vertices] if len(vertices) > 4 else vertices
 
     @property
     def centre(self) -> np.ndarray:

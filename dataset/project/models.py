@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from dataset.files import write_files
 from dataset.project.store import Part
 from geometry.errors import InputError
 from geometry.formats.meshes import read_mesh
 from geometry.formats.stored import Stored, StoredTransform, read_json
+from geometry.formats.textured import STEM, read_glb, textured_files
 from geometry.mesh import Mesh
+from geometry.textured import TexturedMesh
+from geometry.transforms import inverse
 
 UNSEEN_FACES, VERTEX_ERRORS, THUMBNAIL = "unseen_faces.npy", "vertex_errors.npy", "thumbnail.png"
 
@@ -68,6 +72,23 @@ class ModelVersion(Part[ModelRecord]):
 
     def mesh(self) -> Mesh:
         return read_mesh(self.folder / "mesh.ply").transformed(self.object_from_model())
+
+    @property
+    def texture_file(self) -> Path:
+        return self.folder / f"{STEM}.glb"
+
+    @property
+    def has_texture(self) -> bool:
+        return self.texture_file.exists()
+
+    def textured(self) -> TexturedMesh | None:
+        return read_glb(self.texture_file).transformed(self.object_from_model()) if self.has_texture else None
+
+    def set_texture(self, textured: TexturedMesh) -> None:
+        files = textured_files(textured.transformed(inverse(self.object_from_model())))
+        with self.store.locked():
+            self.record()  # the object may have gone to the trash meanwhile
+            write_files({self.folder / name: content for name, content in files.items()})
 
     def unseen_faces(self) -> np.ndarray:
         """Whether each face was made up, as the base is, and never measured."""

@@ -13,7 +13,7 @@ from pydantic import Field
 from dataset.files import write_file, write_files
 from dataset.project.models import Inputs, ModelRecord, ModelVersion
 from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
-from dataset.project.store import Part, append, numbered_folders, plain_text
+from dataset.project.store import Part, append, numbered, numbered_folders, plain_text
 from dataset.project.traits import ORIENTATION, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
 from geometry.camera import Calibration
 from geometry.formats.stored import Stored, read_json
@@ -110,6 +110,9 @@ class ProjectObject(Part[ObjectRecord]):
     def model(self) -> ModelVersion | None:
         """The latest version."""
         return next(reversed(self.models()), None)
+
+    def model_numbered(self, version: int) -> ModelVersion:
+        return ModelVersion(self.store, numbered(self.folder / "models", version))
 
     def anchor(self) -> int:
         """The version that fixed the object's coordinates, or will."""

@@ -1,0 +1,52 @@
+"""Making textures, for the models of a project and for result folders."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from dataset.project.models import ModelVersion
+from dataset.project.objects import ProjectObject
+from dataset.scan_folder import ScanFolder
+from geometry.errors import InputError
+from geometry.frame import Frame
+from geometry.progress import Progress, silent
+from geometry.textured import TexturedMesh
+from reconstruction.model import Model
+from reconstruction.texture.bake import PosedFrame, bake
+
+
+def texture_of(model: Model, scans: Sequence[ScanFolder], progress: Progress = silent) -> TexturedMesh:
+    """`scans` are those in the model, in the order of its poses."""
+    views = [(scan, index) for scan in scans for index in range(len(scan))]
+    left_out = {each.view for each in model.report.left_out}
+    return bake(model.mesh, _posed(views, model.object_from_camera, left_out), progress)
+
+
+def lacks_texture(thing: ProjectObject) -> bool:
+    """Whether it has a model that could have a texture, and has none."""
+    return bool((model := thing.model()) and model.record().posed and not model.has_texture)
+
+
+def make_texture(thing: ProjectObject, progress: Progress = silent) -> ModelVersion:
+    """For the latest model. A later one starts without a texture."""
+    name, model, scans = thing.record().name, thing.model(), {scan.id: scan for scan in thing.scans()}
+    if not (model and model.record().posed):
+        raise InputError(f'"{name}" has no model that was made from scans, which a texture needs: scan it.')
+    frames, poses = list[PosedFrame](), model.object_from_camera()
+    for run in model.record().posed:
+        if run.scan not in scans or scans[run.scan].record().revolution != run.revolution:
+            raise InputError(f'Scan {run.scan} of "{name}" is gone: restore it, or rebuild the model.')
+        folder = scans[run.scan].views()
+        frames += _posed(((folder, index) for index in range(run.views)), poses[run.scan], run.left_out)
+    model.set_texture(bake(model.mesh(), frames, progress))
+    return model
+
+
+def _posed(views: Iterable[tuple[ScanFolder, int]], poses: np.ndarray, left_out: Collection[int]) -> list[PosedFrame]:
+    pairs = enumerate(zip(views, poses, strict=True))
+    return [PosedFrame(partial(_frame, *view), pose) for number, (view, pose) in pairs if number not in left_out]
+
+
+def _frame(scan: ScanFolder, index: int) -> Frame:
+    return scan[index].frame

@@ -1,0 +1,83 @@
+"""Orienting an object, weighing it, and proposing its symmetries."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dataset.project.models import ModelVersion
+from dataset.project.objects import ProjectObject
+from geometry.errors import InputError
+from geometry.mesh import Mesh
+from geometry.natural_frame import natural_turn, set_down
+from geometry.symmetries import SymmetryGroup
+from geometry.transforms import rigid, rotation_angle, unit
+
+if TYPE_CHECKING:
+    from geometry.symmetry_search import Found
+
+LIGHTEST, HEAVIEST = 0.0001, 1000.0
+"""Kilograms."""
+
+
+def model_of(thing: ProjectObject) -> ModelVersion:
+    if not (model := thing.model()):
+        raise InputError(f'"{thing.record().name}" has no model: scan it, or import a mesh.')
+    return model
+
+
+def turn(thing: ProjectObject, mesh: Mesh, axis: int, angle: float) -> None:
+    """Turn the object about axis 0, 1 or 2 of its natural frame, and set it down again. No stored pose changes."""
+    _orient(thing, mesh, rigid(angle * np.eye(3)[axis]))
+
+
+def line_up(thing: ProjectObject, mesh: Mesh) -> None:
+    _orient(thing, mesh, natural_turn(mesh.transformed(thing.natural_from_object())))
+
+
+def stand_on(thing: ProjectObject, mesh: Mesh, point: np.ndarray) -> None:
+    """Stand the object on the side of its hull that is nearest to a point in its own coordinates."""
+    from scipy.spatial import ConvexHull
+
+    planes = ConvexHull(mesh.vertices, qhull_options="QJ").equations
+    down = thing.natural_from_object()[:3, :3] @ planes[(planes @ np.append(point, 1)).argmax(), :3]
+    about = unit(np.cross(down, (0, 0, -1)) + np.array([1e-9, 0, 0]))
+    _orient(thing, mesh, rigid(about * np.arccos(np.clip(-down[2], -1, 1))))
+    line_up(thing, mesh)
+
+
+def _orient(thing: ProjectObject, mesh: Mesh, further: np.ndarray) -> None:
+    thing.set_natural_from_object(set_down(mesh, further @ thing.natural_from_object()))
+
+
+def weigh(thing: ProjectObject, kilograms: float | None) -> None:
+    if kilograms is not None and not LIGHTEST <= kilograms <= HEAVIEST:
+        raise InputError(f"{1000 * kilograms:g} g is not a likely mass: give grams, from {1000 * LIGHTEST:g} up.")
+    thing.set_mass(kilograms)
+
+
+def propose_symmetries(thing: ProjectObject) -> "Found":
+    from geometry.symmetry_search import find_symmetries  # with SciPy, which would delay the window
+
+    model = model_of(thing)
+    return find_symmetries(model.mesh(), model.unseen_faces())
+
+
+def symmetry_words(group: SymmetryGroup, natural_from_object: np.ndarray) -> str:
+    """Such as "any turn about z, and end over end"."""
+    group = group.transformed(natural_from_object)
+    if len(group.axes) > 1:
+        return "any turn at all"
+    if group.axes:
+        return f"any turn about {_name(group.axes[0].direction)}" + ", and end over end" * bool(len(group.discrete))
+    turns = [
+        f"{np.degrees(rotation_angle(each)):.0f}\N{DEGREE SIGN} about {_name(axis.direction)}"
+        for axis, each in group.smallest_turns()
+    ]
+    if len(turns) > 3:
+        return f"{len(group.discrete)} turns about {len(turns)} axes, the smallest {turns[0]}"
+    return ", ".join(turns) or "none"
+
+
+def _name(direction: np.ndarray) -> str:
+    along = np.abs(unit(direction))
+    return "xyz"[along.argmax()] if along.max() > 0.99 else "a slanted axis"

@@ -1,0 +1,104 @@
+"""Objects as rigid bodies: what the formats for simulators share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+from xml.etree import ElementTree
+
+import numpy as np
+
+from dataset.check import Finding
+from dataset.export.format import require
+from dataset.export.release import Release
+from dataset.export.stage import Made, Piece, Stage
+from dataset.export.things import Thing
+from geometry.convex import convex_pieces, hull
+from geometry.formats.textured import obj_files, plain_obj
+from geometry.mesh import Mesh
+
+DENSITY = 500.0
+"""Kilograms a cubic metre, for an object that nobody has weighed."""
+VISUAL = "visual"
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """In the object's natural frame."""
+
+    name: str
+    files: dict[str, bytes]
+    pieces: list[str]
+    """The names of the convex pieces' files, less ".obj"."""
+    rgba: np.ndarray
+    """White if there is a texture."""
+    mass: float
+    centre: np.ndarray
+    inertia: np.ndarray
+    """(3, 3), about the centre of mass."""
+
+    @classmethod
+    def of(cls, thing: Thing) -> Self:
+        import trimesh
+
+        mesh, textured = thing.mesh(), thing.textured()
+        files = obj_files(textured, VISUAL) if textured else {f"{VISUAL}.obj": plain_obj(mesh)}
+        shade = np.full(3, 255 if textured else 180) if textured or mesh.colors is None else mesh.colors.mean(0)
+        pieces = {f"collision_{number}": piece for number, piece in enumerate(convex_pieces(mesh))}
+        files |= {f"{name}.obj": plain_obj(piece) for name, piece in pieces.items()}
+        solid = _solid(mesh)
+        unit = trimesh.triangles.mass_properties(solid.vertices[solid.faces].astype(float))
+        mass = thing.stored.record().mass or DENSITY * unit.volume
+        inertia = unit.inertia * mass / unit.volume
+        return cls(folder_of(thing), files, list(pieces), np.append(shade / 255, 1), mass, unit.center_mass, inertia)
+
+    @property
+    def textured(self) -> bool:
+        return f"{VISUAL}.png" in self.files
+
+
+def folder_of(thing: Thing) -> str:
+    return f"obj_{thing.id:06d}"
+
+
+def numbers(*values: float) -> str:
+    return " ".join(f"{value:.7g}" for value in values)
+
+
+def write_bodies(
+    file_name: str, describe: Callable[[Body], ElementTree.Element], release: Release, stage: Stage
+) -> None:
+    def make(thing: Thing) -> Made:
+        ElementTree.indent(root := describe(body := Body.of(thing)))
+        files = body.files | {file_name: ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"}
+        return Made({f"{body.name}/{name}": content for name, content in files.items()})
+
+    stage.make(
+        "Cutting the models into convex pieces", [Piece(each.stamp, partial(make, each)) for each in release.models]
+    )
+
+
+def read_bodies_back(file_name: str, release: Release, folder: Path) -> None:
+    for thing in release.models:
+        path = folder / folder_of(thing) / file_name
+        named = {each.get("file") or each.get("filename") for each in ElementTree.parse(path).iter()}
+        require(all((path.parent / name).is_file() for name in named if name), path, "all of its meshes")
+
+
+def changes(release: Release) -> str:
+    return "Inertia is that of an even solid. Collisions are with convex pieces, which fill small hollows."
+
+
+def unweighed(release: Release) -> list[Finding]:
+    fault, cure = (
+        f"its mass is a guess, at {DENSITY:g} kg a cubic metre",
+        "weigh it, and enter the grams with turnscan object mass",
+    )
+    things = [thing for thing in release.models if not thing.stored.record().mass]
+    return [Finding("unfinished", f"Object {each.id}, {each.name}", fault, cure, object=each.id) for each in things]
+
+
+def _solid(mesh: Mesh) -> Mesh:
+    """An imported mesh may be open, and then has no volume of its own."""
+    return mesh if mesh.watertight and mesh.volume > 0 else hull(mesh.vertices)

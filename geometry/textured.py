@@ -1,0 +1,39 @@
+"""Meshes whose colour is in an image."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from geometry.mesh import Mesh
+from geometry.rendering import Rendering
+
+
+@dataclass(frozen=True, eq=False)
+class TexturedMesh:
+    mesh: Mesh
+    """A vertex on the border of a chart is there once for each chart."""
+    places: np.ndarray
+    """Each vertex's place (n, 2) in the image, from 0 to 1, rightwards and downwards."""
+    image: np.ndarray
+    """RGB, uint8."""
+
+    @property
+    def normals(self) -> np.ndarray:
+        """Of the vertices, and smooth across the charts' borders."""
+        points, same = np.unique(self.mesh.vertices, axis=0, return_inverse=True)
+        return Mesh(points, same[self.mesh.faces]).vertex_normals[same]
+
+    def transformed(self, a_from_b: np.ndarray) -> Self:
+        return replace(self, mesh=self.mesh.transformed(a_from_b))
+
+    def colors_in(self, rendering: Rendering) -> np.ndarray:
+        """The unlit RGB of a rendering of `mesh`; black where there is none."""
+        return looked_up(self.image, rendering.blend(self.mesh, self.places)) * rendering.mask[..., None]
+
+
+def looked_up(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """An image's colours at places (height, width, 2)."""
+    pixels = places.astype(np.float32) * np.array(image.shape[1::-1], np.float32) - np.float32(0.5)
+    return cv2.remap(image, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,56 @@
+"""Making each photo agree with what all of them show: in place, and in exposure."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from geometry.textured import looked_up
+from reconstruction.texture.photos import Sight, local_mean, widely_blurred
+
+FLOW_SPAN = 0.06
+"""The flow is smooth over this share of the photo's longer side."""
+STIFFNESS = 20.0
+"""A print whose squared gradient is below this, in levels a pixel, moves the photo less than halfway."""
+LIGHT_SPAN = 16.0
+"""Pixels. Coarser differences between photos are light, and finer ones are print."""
+STRAY = 40.0
+"""Levels. A pixel that differs from the others' by this, as a highlight or a hand does, counts half."""
+DARK = 8.0
+"""Levels added before a ratio is taken, so that noise in the dark does not steer it."""
+
+_MEAN = np.full(3, 1 / 3, np.float32)
+
+
+def realigned(sight: Sight, consensus: np.ndarray, blur: float) -> Sight:
+    """One step of Lucas and Kanade's flow towards an atlas of all views, which finds shifts up to about `blur`."""
+    shown, wanted = sight.aligned(), looked_up(consensus, sight.places)
+    gain, trust = evened(shown, wanted, sight.trust)
+    shown *= gain
+    inside = (sight.trust > 0).astype(np.float32)
+    cover = np.maximum(cv2.GaussianBlur(inside, None, blur), 1e-3)[..., None]
+    shown, wanted = (cv2.GaussianBlur(each * inside[..., None], None, blur) / cover for each in (shown, wanted))
+    across, down = (cv2.Sobel(shown + wanted, -1, *way, scale=1 / 16) for way in ((1, 0), (0, 1)))
+    error, weight = wanted - shown, trust * cv2.erode(inside, None)
+    pairs = (across, across), (across, down), (down, down), (across, error), (down, error)
+    products = cv2.merge([cv2.transform(one * other, _MEAN[None]) * weight for one, other in pairs])
+    span = FLOW_SPAN * max(weight.shape)
+    # Where the print is plain, the flow follows that of the print farther off.
+    xx, xy, yy, xe, ye = cv2.split(cv2.merge([_near_and_far(each, span) for each in cv2.split(products)]))
+    xx, yy = xx + STIFFNESS / blur**2, yy + STIFFNESS / blur**2
+    step = np.dstack([yy * xe - xy * ye, xx * ye - xy * xe]) / (xx * yy - xy * xy)[..., None]
+    return replace(sight, flow=sight.flow + step.clip(-1.5 * blur, 1.5 * blur))
+
+
+def evened(shown: np.ndarray, wanted: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gains that put a photo in the light of the consensus, and its trust less what strays from that."""
+    weights = trust.ravel()
+    exposure = (weights @ wanted.reshape(-1, 3) + 1) / (weights @ shown.reshape(-1, 3) + 1)
+    off = cv2.blur(cv2.transform(cv2.absdiff(shown * exposure, wanted), _MEAN[None]), (5, 5))
+    trust = trust / (1 + np.square(np.square(off / np.float32(STRAY))))
+    ours, theirs = (local_mean(each, trust, LIGHT_SPAN) + np.float32(DARK) for each in (shown, wanted))
+    return theirs / ours, trust
+
+
+def _near_and_far(image: np.ndarray, span: float) -> np.ndarray:
+    return widely_blurred(image, span) + 0.3 * widely_blurred(image, 4 * span)

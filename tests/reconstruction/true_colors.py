@@ -1,0 +1,41 @@
+"""How far a model's colours are from the paint of the virtual object that was scanned."""
+
+import cv2
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.rendering import render
+from geometry.textured import TexturedMesh
+from geometry.transforms import inverse, looking_at, transform_points, unit
+
+SIZE = 500
+SLOPES = 8
+"""The paint is unlit and a model is not. On a turntable the light on a surface depends on its slope, so one
+brightness is fitted to each of this many slopes between upright and level."""
+
+
+def color_errors(model, thing, true_from_model):
+    """The mean error in levels of 255, from six sides: with the light taken out, and raw."""
+    mesh = model.mesh if isinstance(model, TexturedMesh) else model
+    middle, reach = thing.shape.bounds.mean(0), np.linalg.norm(thing.shape.size)
+    camera, samples = Camera(SIZE, SIZE, 5 * SIZE, 5 * SIZE, SIZE / 2, SIZE / 2), []
+    for turn in np.arange(6) + 0.3:
+        pose = inverse(looking_at(middle + 4.5 * reach * np.array([np.cos(turn), np.sin(turn), 0.5]), middle))
+        true, drawn = render(thing.shape, camera, pose), render(mesh, camera, pose @ true_from_model)
+        both = cv2.erode((true.mask & drawn.mask).view(np.uint8), None).view(bool)
+        points = transform_points(inverse(pose), camera.rays * true.depth[..., None])
+        paint = thing.color_at(points.reshape(-1, 3)).reshape(points.shape).astype(np.float32)
+        shown = model.colors_in(drawn).astype(np.float32) if mesh is not model else drawn.blend(mesh, mesh.colors)
+        rise = unit(thing.shape.face_vectors)[true.face[both], 2]
+        samples.append((shown[both], paint[both], np.rint(rise * SLOPES).astype(int) + SLOPES))
+    shown, paint, slope = map(np.concatenate, zip(*samples, strict=True))
+    light = np.bincount(slope, shown.sum(1)) / np.bincount(slope, paint.sum(1)).clip(1)
+    return np.abs(shown / light[slope, None] - paint).mean(), np.abs(shown - paint).mean()
+
+
+def placement(true_poses, poses):
+    """From the poses object_from_camera that the truth and the model give the same views."""
+    mean = (true_poses @ inverse(poses)).mean(0)
+    left, _, right = np.linalg.svd(mean[:3, :3])
+    mean[:3, :3] = left @ right
+    return mean
