@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from geometry.errors import ScanError
 from geometry.frame import Frame, View
+from geometry.natural_frame import natural_turn, set_down
 from geometry.progress import Progress, silent
 from geometry.table import Table
-from geometry.transforms import rigid
 from reconstruction import verdict
 from reconstruction.cutout import Cutout
 from reconstruction.joining.solved import Solved, solve
@@ -20,6 +20,9 @@ from reconstruction.reporting import outcome_of, report_of
 from reconstruction.separation import segment_scan
 from reconstruction.setup import Setup
 from reconstruction.stages import Stages
+
+TURNING_FACES = 12_000
+"""So many of a model's even faces show its main axes as well as all do."""
 
 
 def reconstruct(
@@ -78,8 +81,7 @@ def _finished(solved: Solved, recipe: Recipe, stages: Stages) -> Model:
     cloud = solid.cloud or merged_cloud(solved.views, [fit.explained for fit in solved.fits], recipe, solid.spacing)
     stages.start("")
 
-    low, high = mesh.bounds
-    centred = rigid(translation=[*-(low + high)[:2] / 2, -low[2]])
+    centred = set_down(mesh, natural_turn(replace(mesh, faces=mesh.faces[:: len(mesh.faces) // TURNING_FACES | 1])))
     mesh, cloud, poses = mesh.transformed(centred), cloud.transformed(centred), centred @ solved.object_from_camera
     report = report_of(solved, mesh.size, recipe, stages.seconds)
     return Model(mesh, cloud, solid.seen, solid.errors, poses, solved.table, report)

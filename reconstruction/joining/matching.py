@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geometry.transforms import inverse
-from reconstruction.joining.comparison import Comparison, compare
-from reconstruction.joining.search import any_way_up, candidates, refined
+from reconstruction.joining.comparison import Comparison, compare, margin_between
+from reconstruction.joining.search import about_the_axis, any_way_up, candidates, refined
 from reconstruction.joining.witness import Witness
 
 LEAST_OVERLAP = 0.15
@@ -15,8 +15,10 @@ MOST_RULED_OUT = 0.01
 WIDEST_GAP = 0.5
 """Grains."""
 MOST_DISCOLORED = 0.04
-PAIRED_LENIENCE = 2.5
-"""The limits are this much wider for a pose that a person has pointed out."""
+MOST_UNLIKE_ITSELF = 0.01
+"""The conflict of a witness with itself, under a step that is still a symmetry."""
+LENIENCE = 2.5
+"""The limits are this much wider for scans that are known to be of one object: by point pairs, or a revolution."""
 PAIRED_REACH = 0.08
 """Of the diameter: how far off picked points may leave a pose."""
 
@@ -37,10 +39,10 @@ class Match:
     """Why the pose must not be used."""
 
 
-def match(fixed: Witness, moving: Witness, starts: np.ndarray | None = None, others: Others = ()) -> Match:
+def match(fixed: Witness, moving: Witness, others: Others = (), *, same_revolution: bool = False) -> Match:
     """The pose that nothing speaks against, if any other such pose would give the same model."""
-    poses = candidates(fixed, moving, any_way_up(fixed, moving) if starts is None else starts)
-    matches = [_judged(fixed, moving, pose, others) for pose in poses]
+    poses = candidates(fixed, moving, about_the_axis() if same_revolution else any_way_up(fixed, moving))
+    matches = [_judged(fixed, moving, pose, others, LENIENCE if same_revolution else 1) for pose in poses]
     if not (sound := [each for each in matches if not each.doubt]):
         return min(matches, key=lambda each: (TOO_LITTLE, OTHER_COLORS, OTHER_SHAPE).index(each.doubt))
     least = min(each.comparison.conflict for each in sound)
@@ -54,7 +56,7 @@ def match(fixed: Witness, moving: Witness, starts: np.ndarray | None = None, oth
 def match_from(fixed: Witness, moving: Witness, start: np.ndarray, others: Others = ()) -> Match:
     """From the pose that point pairs give. It needs no overlap, but must still not be contradicted."""
     pose = refined(fixed, moving, start, PAIRED_REACH * fixed.shape.diameter)
-    return _judged(fixed, moving, pose, others, PAIRED_LENIENCE, least_overlap=0)
+    return _judged(fixed, moving, pose, others, LENIENCE, least_overlap=0)
 
 
 def _judged(
@@ -84,12 +86,14 @@ def _judged(
 
 def _as_good_as(conflict: float) -> float:
     """The most conflict that noise could make of this much."""
-    return 1.5 * conflict + 0.002
+    return 2 * conflict + 0.002
 
 
 def _equivalent(fixed: Witness, moving: Witness, best: Match, rival: Match) -> bool:
     """Two poses give the same model if the step from one to the other lays either witness on itself."""
     one, other = best.fixed_from_moving, rival.fixed_from_moving
+    if moving.shape.apart(one, other) < margin_between(fixed, moving):
+        return True
     steps = (moving, inverse(one) @ other), (fixed, other @ inverse(one))
-    limit = _as_good_as(rival.comparison.conflict)
+    limit = min(_as_good_as(rival.comparison.conflict), MOST_UNLIKE_ITSELF)
     return any(compare(witness, witness, step).conflict <= limit for witness, step in steps)

@@ -11,9 +11,13 @@ from reconstruction.joining.witness import Witness
 
 TURNS_TRIED = 2000
 CANDIDATES = 12
-NARROWING = ((48, np.radians(7)), (32, np.radians(3)))
+NARROWING = ((48, np.radians(7)), (40, np.radians(3)))
 """In each round, how many poses stay, and how far their variants are turned."""
 VARIANTS = 16
+POINTS_SCORED = 1_200_000
+"""Shared among the poses of a round, so that the last few are told apart even by a small mark."""
+HOLD = 0.02
+"""A direction that a smaller share of the points constrain stays put, or its rims would drag a plain can along."""
 RULED_OUT_COST = 5
 UNSEEN_WORTH = 0.8
 """Of a point that lands on a made-up surface, beside 1 on a seen one of its own colour."""
@@ -43,7 +47,7 @@ def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.n
         return inverse(settled(shape, few, inverse(poses)))
 
     def best(poses: np.ndarray, most: int, apart: float) -> np.ndarray:
-        promise = _promise(fixed, more, poses)
+        promise = _promise(fixed, some(moving.measured, POINTS_SCORED // len(poses)), poses)
         order = np.argsort(-promise, kind="stable")
         kept = order[moving.shape.distinct(poses[order], 5 * most, least=apart)]
         # Or a plain can would always be matched the same way up, in which more of it overlaps.
@@ -56,19 +60,19 @@ def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.n
         turns = rigid(rng.normal(0, spread, (VARIANTS, len(poses), 3)), shape.centre) @ rigid(translation=-shape.centre)
         poses = np.concatenate([poses, settle((turns @ poses).reshape(-1, 4, 4))])
     reaches = shape.diameter * np.geomspace(0.04, 0.02, 10)
-    poses = icp(more, shape.target, best(poses, 2 * CANDIDATES, apart=0.06), reaches, by_color=fixed.has_color)
+    poses = icp(more, shape.target, best(poses, 3 * CANDIDATES, apart=0.06), reaches, by_color=fixed.has_color)
     return [refined(fixed, moving, pose) for pose in best(poses, CANDIDATES, apart=0.08)]
 
 
 def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0) -> np.ndarray:
     """The pose by what both saw, from a start that may be `reach` off. Colour settles only what shape leaves free."""
     margin = margin_between(fixed, moving)
-    rounds = [(each, fixed.has_color, 1e-3) for each in (*[reach, reach / 2] * (reach > 0), 2 * margin, margin)]
-    for within, by_color, hold in [*rounds, (margin, False, 2e-2)]:
+    rounds = [(each, fixed.has_color) for each in (*[reach, reach / 2] * (reach > 0), 2 * margin, margin)]
+    for within, by_color in [*rounds, (margin, False)]:
         shared = overlapping(fixed, moving, pose, within)[0]
         if len(shared) >= FEWEST_SHARED:
             both_saw = some(part(moving.measured, shared), 3000)
-            pose = icp(both_saw, fixed.shape.target, pose, [within] * 4, by_color=by_color, hold=hold)
+            pose = icp(both_saw, fixed.shape.target, pose, [within] * 4, by_color=by_color, hold=HOLD)
     return pose
 
 

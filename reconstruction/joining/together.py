@@ -12,7 +12,6 @@ from reconstruction.cutout import PosedView
 from reconstruction.fit import fit_of
 from reconstruction.joining.hollows import hollow_of
 from reconstruction.joining.matching import Match, match, match_from
-from reconstruction.joining.search import about_the_axis
 from reconstruction.joining.solved import Solved
 from reconstruction.joining.source import Source
 from reconstruction.joining.witness import Witness
@@ -49,8 +48,7 @@ def place(
             pose = scans[onto].object_from_camera[0] @ start.pose @ inverse(scans[id].object_from_camera[0])
             matches[id] = match_from(witnesses[onto], witnesses[id], pose, others)
         else:
-            starts = about_the_axis() if siblings(id, onto) else None
-            matches[id] = match(witnesses[onto], witnesses[id], starts, others)
+            matches[id] = match(witnesses[onto], witnesses[id], others, same_revolution=siblings(id, onto))
         if not matches[id].doubt:
             placed[id] = placed[onto] @ matches[id].fixed_from_moving
     return {id: placed[id] for id in scans if id in placed}, matches

@@ -13,7 +13,7 @@ from geometry.camera import Camera
 from geometry.cloud import Cloud
 from geometry.mesh import Mesh
 from geometry.pose_search import Shape, part
-from geometry.rendering import render
+from geometry.rendering import render, render_depth
 from geometry.subdivision import surface_cloud
 from geometry.transforms import inverse, looking_at, transform_points, unit
 from reconstruction.cutout import PosedView
@@ -50,6 +50,9 @@ class Witness:
         for view in views[:: -(-len(views) // MOST_SIGHTS)]:
             cutout = view.cutout
             readings = np.where(cutout.mask, cutout.surface.depth, cutout.frame.depth)
+            # Where a view reads too deep, the scan's other views know better.
+            drawn = render_depth(mesh, cutout.camera, inverse(view.object_from_camera))
+            readings = np.where(drawn > 0, np.minimum(readings, drawn), readings)
             clear = _cleared(readings, outside=0 if cutout.clipped else NOTHING)
             sights.append(Sight(cutout.camera, inverse(view.object_from_camera), clear))
         cutout = views[0].cutout

@@ -64,9 +64,9 @@ def assert_is_the_robot(version):
     assert version.mesh().volume == pytest.approx(ROBOT.object.mesh.volume, rel=0.2)
 
 
-def test_every_sensor_is_stored_and_the_finest_makes_the_model(thing):
+def test_every_sensor_is_stored_and_all_make_the_model(thing):
     seen = []
-    with small_rig(ROBOT, sensors=(KINECT2, CARMINE)) as rig:
+    with small_rig(ROBOT, sensors=(KINECT2.at_resolution(1.5), CARMINE)) as rig:
 
         def progress(activity, done, total):
             assert activity != "Scanning" or sum(sensor.emitting for sensor in rig.virtual.sensors) <= 1
@@ -82,7 +82,7 @@ def test_every_sensor_is_stored_and_the_finest_makes_the_model(thing):
     assert thing.summary().state == "scanned"
 
     version = build_model(thing, scanned.segmented).version
-    assert list(version.object_from_camera()) == [scanned.scans[1].id]
+    assert list(version.object_from_camera()) == [scan.id for scan in scanned.scans]
     assert thing.summary().state == "ready"
     assert_is_the_robot(version)
     unseen, mesh = version.unseen_faces(), version.mesh()

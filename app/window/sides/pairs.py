@@ -36,6 +36,9 @@ class PairsDialog(QDialog):
         self.take_back.setShortcut(QKeySequence.StandardKey.Undo)
         self.merge = button("Merge", self._store, icon="check", primary=True)
         self.merge.setDefault(True)
+        self.cancel = button("Cancel", self.reject)
+        for each in (self.take_back, self.cancel):
+            each.setAutoDefault(False)
         self.setWindowTitle(f"Place scan {scan.scan}")
         self._lay_out()
         self._mark()
@@ -45,7 +48,7 @@ class PairsDialog(QDialog):
         hint = (
             "Click a spot on the model, then the same spot on the scan. Spread the pairs widely. Drag to turn a view."
         )
-        foot = row(self.status, self.take_back, button("Cancel", self.reject), self.merge)
+        foot = row(self.status, self.take_back, self.cancel, self.merge)
         foot.setStretch(0, 1)
         views = row(*(column(section(title), view) for title, view in zip(titles, self.views, strict=True)), spacing=12)
         self.setLayout(column(label(hint, wrap=True), views, foot, spacing=12, margin=18))
@@ -67,10 +70,9 @@ class PairsDialog(QDialog):
         for view, spots in zip(self.views, self.spots, strict=True):
             inks = [QColor.fromHsv(number * HUE_STEP % 360, 230, 255) for number in range(len(spots))]
             points, colors = np.reshape(spots, (-1, 3)), [(ink.red(), ink.green(), ink.blue()) for ink in inks]
-            view.show_markers("rings", points, "#000000", 17)
-            view.show_markers("spots", points, np.array(colors, np.uint8).reshape(-1, 3), 12)
+            view.show_markers("spots", points, np.array(colors, np.uint8).reshape(-1, 3), 14)
         on_model, on_scan = map(len, self.spots)
-        words = f"{on_model} of at least {FEWEST_PAIRS} pairs."
+        words = f"Pairs: {on_model}" + f" of the {FEWEST_PAIRS} that are needed" * (on_model < FEWEST_PAIRS)
         if on_model != on_scan:
             words = f"Now click the same spot on the {'scan' if on_model > on_scan else 'model'}."
         self._say(words, "muted")

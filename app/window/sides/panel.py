@@ -54,7 +54,7 @@ class SidesPanel(Panel):
             self._advising.run(partial(work.next_side, self.state.project.path, model.id), self._advise)
 
     def _advise(self, advice: sides.NextSide) -> None:
-        self.advice.setText(advice.words)
+        self.advice.setText(advice.words + " What is unseen is pink." * (advice.picture is not None))
         self.picture.setVisible(advice.picture is not None)
         if advice.picture is not None:
             pixmap = QPixmap(qimage(advice.picture))
