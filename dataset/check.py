@@ -132,6 +132,9 @@ def _scene(scene: Scene, sensors: _Sensors, only_published: bool, scorer: Scorer
             yield about("stale", fault="its model or the calibration changed since it was scored", cure="review it")
         elif doubt := _doubt(annotations, instance, ids):
             yield about(doubt[0], fault=doubt[1], cure="review it")
+    if unscored := sum(bool(set(each.unchecked) & set(ids)) for each in annotations.instances if each.accepted):
+        fault = f"nobody has scored {counted(unscored, 'pose')} against the images"
+        yield finding("unreviewed", fault=fault, cure="review the scene")
     for first, second, depth in intersecting(truth, ids):
         fault = f"instances {first} and {second} reach {1000 * depth:.0f} mm into each other"
         yield finding("intersecting", fault=fault, cure="correct their poses")
@@ -142,8 +145,6 @@ def _doubt(annotations: Annotations, instance: Instance, frames: list[int]) -> t
         return "unreviewed", "nobody has accepted this proposal, so it is not labelled"
     if doubted := [frame for frame in annotations.doubts(instance) if frame in frames]:
         return "fit", f"it fits badly in {counted(len(doubted), 'frame')}"
-    if set(instance.unchecked) & set(frames):
-        return "unreviewed", "its pose has not been scored against the images"
     if missing := [frame for frame in frames if not instance.is_labelled(frame)]:
         imported = instance.method == "imported"  # its source lists only what is in sight
         return None if imported else ("unreviewed", f"it has no label in {counted(len(missing), 'frame')}")

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dataset.export import kitti_records as records
@@ -23,7 +24,7 @@ from dataset.export.upright import find_up, levelled_from_camera, upright_box
 from dataset.importing.reading import entries, read_as
 from dataset.project.annotations import FrameTruth
 from dataset.splits import SPLITS
-from geometry.camera import Box
+from geometry.camera import Box, Camera
 from geometry.color_mapping import color_on_depth
 from geometry.errors import InputError
 from geometry.formats import images
@@ -35,7 +36,6 @@ from labeling.visibility import DELTA
 
 RANDOM_SCALES = (0.8, 1.2)
 OCCLUDED = {"none": 0, "light": 1, "medium": 2, "heavy": 2, "full": 2, "unknown": 3}
-GRAY = np.array([0.299, 0.587, 0.114], np.float32) / 255
 GUIDE = """
 ## Files
 
@@ -102,7 +102,7 @@ def _names(release: Release) -> dict[int, tuple[int, str]]:
 
 def _levelled(shot: Shot, truth: FrameTruth) -> _Levelled:
     posed = [
-        (label.id, shot.things[label.object].mesh().vertices, label.camera_from_object)
+        (label.id, shot.things[label.object].hull, label.camera_from_object)
         for label in truth.labels
         if label.camera_from_object is not None
     ]
@@ -121,7 +121,8 @@ def _sample(shot: Shot, plan: _Plan) -> Made:
     pixels = np.flatnonzero(kept)
     rays = frame.calibration.depth.rays.reshape(-1, 3).take(pixels, 0)
     points = transform_points(cloud_from_depth, rays * frame.depth.take(pixels)[:, None])
-    brightness = (color_on_depth(frame)[0].reshape(-1, 3).take(pixels, 0) @ GRAY).clip(0, 1)
+    gray = replace(frame, color=cv2.cvtColor(frame.color, cv2.COLOR_RGB2GRAY))
+    brightness = color_on_depth(gray)[0].take(pixels) / np.float32(255)
     point_labels = np.zeros(len(points), "<u4")
 
     shown, lines = [label for label in labels if label.color.visible or label.depth.visible], []
@@ -134,7 +135,7 @@ def _sample(shot: Shot, plan: _Plan) -> Made:
         if box := boxes.get(label.id):
             own = own[box.holds(points[own], DELTA)]  # at an outline, a reading may be of what lies far behind
         point_labels[own] = label.id << 16 | class_id
-        outline = Mask.of(undistorted(label.color.full.image(camera.shape), camera)).box
+        outline = _undistorted_box(label.color.full, camera)
         if not box:
             lines.append(records.dont_care_line(outline))
             continue
@@ -162,6 +163,15 @@ def _sample(shot: Shot, plan: _Plan) -> Made:
         sample.file("label_2", ".txt"): "".join(lines or records.dont_care_line(Box(0, 0, 1, 1))).encode(),
     }
     return Made(files, sample.model_dump(exclude_none=True))
+
+
+def _undistorted_box(mask: Mask, camera: Camera) -> Box:
+    if not mask:
+        return mask.box
+    outlines, _ = cv2.findContours(mask.pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    rays = camera.directions(np.concatenate(outlines).reshape(-1, 2) + mask.box[:2])
+    pixels = np.rint(rays @ camera.matrix[:2].T).clip(0, (camera.width - 1, camera.height - 1)).astype(int)
+    return Box(*pixels.min(0).tolist(), *(pixels.max(0) + 1).tolist())
 
 
 def _truncated(label: Label) -> float:

@@ -42,8 +42,8 @@ class ScenesTab(QWidget):
         controls = row(*fields, None, spacing=10)
         for index, widget in enumerate((self.split_button, self.anew), len(fields)):
             controls.insertWidget(index, widget, 0, Qt.AlignmentFlag.AlignBottom)
-        for widget in (self.anew, self.seed):
-            widget.setFixedHeight(self.split_button.sizeHint().height())
+        for field in (self.anew, self.seed):
+            field.setFixedHeight(self.split_button.sizeHint().height())
         self.setLayout(column(self.tree, self.totals, rule(), controls, margin=6))
 
     def refresh(self, project: Project) -> None:

@@ -22,6 +22,7 @@ from dataset.importing.bop_folder import BopFolder
 from dataset.project.annotations import GroundTruth
 from geometry.formats import images
 from geometry.formats.meshes import read_mesh
+from geometry.pinhole import undistorted
 from geometry.rendering import render_depth
 from geometry.transforms import rigid, transform_points
 from labeling.masks.mask import Mask
@@ -200,6 +201,13 @@ def test_kitti_boxes_stand_on_one_level_and_hold_their_points(exported, name):
     points, labels, boxes = kitti_sample(exported("kitti"), name)
     assert share_in_boxes(points, labels, boxes) > 0.9 and set(labels & 0xFFFF) == {0, 1, 2, 3}
     assert np.ptp([centre[2] - size[2] / 2 for _, centre, size, _ in boxes]) < 0.005
+
+
+def test_kitti_2d_boxes_are_around_the_undistorted_silhouettes(exported, original):
+    frame, labels = truth_of(original, 2, 1)
+    boxes = np.loadtxt(exported("kitti") / "training/label_2/2000001.txt", usecols=range(4, 8))
+    masks = (undistorted(label.color.full.image(frame.color.shape), frame.calibration.color) for label in labels)
+    assert boxes == pytest.approx(np.array([Mask.of(mask).box for mask in masks]) - (0, 0, 1, 1), abs=1)
 
 
 def test_kitti_does_not_care_about_an_instance_without_a_pose(exported):
