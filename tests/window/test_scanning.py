@@ -71,7 +71,8 @@ def test_from_a_new_project_to_two_models(window, state, rig, wait, messages, tm
     retype(page.category, "cups", enter=False)
     retype(page.name, "mug")
     wait(lambda: page.scanner.taken.views == VIEWS and rig.idle)
-    grown = np.ptp(page.scanner.taken.cloud[0], axis=0)
+    points = page.scanner.taken.cloud[0]
+    grown = np.ptp(points[points[:, 2] > 0.003], axis=0)
     assert np.hypot(*grown[:2]) == pytest.approx(np.hypot(*built_in("mug").mesh.size[:2]), rel=0.15)
 
     assert page.name.text() == "mug 2"
