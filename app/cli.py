@@ -1,5 +1,7 @@
 """The turnscan command."""
 
+import gc
+import os
 import sys
 
 import typer
@@ -68,8 +70,15 @@ def turnscan() -> None:
 
 
 def main() -> None:
+    # Our own threads fill the cores; those of the libraries would only spin beside them.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    sys.setswitchinterval(0.0005)  # or a thread that decodes waits 5 ms for the GIL after each step
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
     try:
         cli(prog_name="turnscan")
     except TurnscanError as error:
         tell(str(error))
         sys.exit(1)
+    finally:
+        gc.freeze()  # the process is about to end, so there is no use in collecting

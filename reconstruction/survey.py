@@ -58,14 +58,21 @@ def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *
     setup = Setup(frames[0].calibration, table, axis_known=axis_known)
     box, rays = setup.plate_box, setup.calibration.depth.cropped(setup.plate_box).rays
     plane, over_plate = Plane.of(table.table_from_camera), setup.over_plate(rays, 0.92)
-    depths = [frame.depth[box.slices] for frame in ([empty] if empty else frames[::2])]
-    bare = [over_plate & (depth > 0) & (np.abs(plane.heights(rays, depth)) < 2 * flatness(depth)) for depth in depths]
+
+    def bare_in(depth: np.ndarray) -> np.ndarray:
+        return over_plate & (depth > 0) & (np.abs(plane.heights(rays, depth)) < 2 * flatness(depth))
+
+    # The views go first: an empty frame may be the mean of more exposures, or from before the sensor warmed up.
+    depths = [frame.depth[box.slices] for frame in frames[::2]]
+    if empty and bare_in(depths[0]).sum() < 0.4 * bare_in(empty.depth[box.slices]).sum():
+        depths = [empty.depth[box.slices]]
+    bare = list(map(bare_in, depths))
     step = max(sum(int(mask.sum()) for mask in bare) // 8000, 1)
     directions = np.concatenate([rays[mask][::step] for mask in bare])
     readings = np.concatenate([depth[mask][::step] for depth, mask in zip(depths, bare, strict=True)])
     if len(readings) < 100:
         return setup
-    plane = fit_plane(directions, readings, plane)
+    plane = fit_plane(directions, readings, plane, rounds=4)
     heights = smoothed_heights(plane.heights(rays, depths[0]), bare[0])
     pictured = empty or frames[0]
     seen = transform_points(pictured.calibration.color_from_depth, plane.hits(directions[::16]))

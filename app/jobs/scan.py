@@ -146,21 +146,28 @@ class _Recorder:
         self.scan, self._number, self._on_view = scan, number, on_view
         record = scan.record()
         self.stored = len(record.views)
-        self.segmented = None
-        if known.table and known.empty and record.datum and not recipe.registration.centre_mm:
-            setup = measured_setup([known.empty], known.empty, known.table, axis_known=True)
-            self.segmented = Segmented(setup, recipe, [])
+        self.segmented: Segmented | None = None
+        self._recipe, self._empty = recipe, known.empty
+        self._table = known.table if known.empty and record.datum and not recipe.registration.centre_mm else None
 
     def keep(self, index: int, view: View) -> None:
         if index < self.stored:  # this sensor was ahead of the others when the scan was interrupted
             return
         self.scan.add_view(view)
         self.stored += 1
-        cutout = None
-        if live := self.segmented:
-            live.cutouts.append(cutout := cut_out(view, live.setup, live.recipe))
+        cutout = self.cut(view)
         if self._on_view:
             self._on_view(StoredView(self._number, index, view, cutout))
+
+    def cut(self, view: View) -> Cutout | None:
+        """The first view gives the noise."""
+        if not self._table:
+            return None
+        if not self.segmented:
+            setup = measured_setup([view.frame], self._empty, self._table, axis_known=True)
+            self.segmented = Segmented(setup, self._recipe, [])
+        self.segmented.cutouts.append(cutout := cut_out(view, self.segmented.setup, self._recipe))
+        return cutout
 
 
 def _record(

@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 
 import numpy as np
-from isal import igzip_lib
+from isal import igzip_lib, isal_zlib
 
 from geometry.kernels import kernel
 
@@ -44,7 +44,7 @@ def inflated(file: bytes, kind: tuple[int, ...]) -> Inflated | None:
     inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
     try:
         content = inflater.decompress(b"".join(parts), expected + 1)
-    except igzip_lib.IsalError:
+    except isal_zlib.error:  # type: ignore[misc]  # its stub does not say that it is an exception
         return None
     if len(content) != expected or not inflater.eof:
         return None
@@ -70,7 +70,7 @@ def _unfiltered(rows: np.ndarray, step: int) -> np.ndarray:
             for first in range(step):
                 left = corner = 0
                 for column in range(first, width, step):
-                    up = np.int64(above[column])
+                    up = above[column] + 0
                     guess = left if method == 1 else up if method == 2 else (left + up) >> 1 if method == 3 else 0
                     if method == 4:
                         to_left, to_up, to_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
