@@ -25,15 +25,15 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
     if not (setup.has_plate and mask.any()):
         return None
     holes = (region.frame.depth == 0).view(np.uint8)
-    wide = cv2.morphologyEx(holes, cv2.MORPH_OPEN, np.ones((NARROWEST, NARROWEST), np.uint8))
-    if not wide.any():
-        return None
-    pixels, distance = np.flatnonzero(wide), cv2.mean(region.frame.depth, mask.view(np.uint8))[0]
-    if _unlike_background(region, pixels[::11], distance, setup).sum() < 3:  # mostly they are the projector's shadow
-        return None
+    square = np.ones((NARROWEST, NARROWEST), np.uint8)
+    cores, distance = cv2.erode(holes, square), cv2.mean(region.frame.depth, mask.view(np.uint8))[0]
+    some = np.flatnonzero(cores.view(bool))[::5]
+    if not len(some) or _unlike_background(region, some, distance, setup).sum() < 3:
+        return None  # mostly they are the projector's shadow
+    pixels = np.flatnonzero(cv2.dilate(cores, square).view(bool))
     unlike = np.zeros(holes.shape, np.uint8)
     unlike.ravel()[pixels] = _unlike_background(region, pixels, distance, setup)
-    unlike = cv2.morphologyEx(unlike, cv2.MORPH_OPEN, np.ones((NARROWEST, NARROWEST), np.uint8))
+    unlike = cv2.morphologyEx(unlike, cv2.MORPH_OPEN, square)
     if not unlike.any():
         return None
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(unlike)

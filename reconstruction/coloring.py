@@ -13,7 +13,7 @@ from geometry.transforms import inverse
 from reconstruction.cutout import PosedView
 from reconstruction.fit import NOTHING
 
-MOST_VIEWS = 130
+MOST_VIEWS = 48
 """More add nothing that the eye can see."""
 EDGE_FADE = 6
 """Depth pixels. Nearer to an outline than this, the colour image may show what lies behind it."""

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from app.jobs.reconstruct import Outcome
-from app.jobs.texture import texture_of
+from app.jobs.reconstruct import Outcome, textured_mesh
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError
@@ -34,7 +33,7 @@ def merge_folders(
     model = merged_model({id: source_of(scan, recipe) for id, scan in scans.items()}, paths[-1], recipe, progress)
     doubts = model.report.doubts
     merged = [scan for id, scan in scans.items() if id not in doubts]
-    textured = texture_of(model, merged, progress) if texture else None
+    textured = textured_mesh(model, merged, progress) if texture else None
     progress("Writing", 0, 1)
     write_result(model, out, merged if masks else (), textured)
     cure = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.jobs.texture import texture_of
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError, TurnscanError
 from geometry.progress import Progress, silent
+from geometry.textured import TexturedMesh
 from reconstruction.model import Model, Report
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
@@ -38,6 +38,12 @@ def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> M
         raise ScanError(f"{scan.path}: {error}") from error
 
 
+def textured_mesh(model: Model, scans: Sequence[ScanFolder], progress: Progress) -> TexturedMesh:
+    from app.jobs.texture import texture_of  # a tenth of a second that a plain model need not wait
+
+    return texture_of(model, scans, progress)
+
+
 def reconstruct_batch(
     scans: Sequence[Path],
     out: Path,
@@ -57,7 +63,7 @@ def reconstruct_batch(
         try:
             scan = ScanFolder(path)
             model = model_of(scan, recipe, labelled)
-            textured = texture_of(model, [scan], labelled) if texture else None
+            textured = textured_mesh(model, [scan], labelled) if texture else None
             labelled("Writing", 0, 1)
             write_result(model, out / name, [scan] if masks else (), textured)
             outcomes.append(Outcome(path, out / name, model.report))

@@ -85,9 +85,9 @@ def make_solid(views: Sequence[PosedView], recipe: Recipe, *, on_table: bool, ho
     if settings.method == "poisson":
         measured = measure(mesh, views, band)
     else:
-        for rounds in (2, 1):
+        for rounds, some in ((2, views[:: len(views) // MOST_FUSED_VIEWS or 1]), (1, views)):
             mesh = relaxed(mesh, base, rounds)
-            measured = measure(mesh, views, band)
+            measured = measure(mesh, some, band)
             mesh = moved_onto(mesh, measured, base)
         mesh = smoothed(calmed(mesh, measured.weights, base), measured.weights, settings.smoothing, base)
         mesh = deblurred(mesh, min(0.5 + PIXEL_BLUR * (samples.pixel / spacing) ** 2, 1.5), measured, base)

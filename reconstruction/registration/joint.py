@@ -22,9 +22,9 @@ MOTOR_SCATTER = np.radians(0.35)
 FEW_SAMPLES = 200
 WOBBLING = np.array([*np.radians([0.3, 0.3, 1]), 0.001, 0.001, 0.001])
 WANDERING = np.array([*np.radians([1.5, 1.5, 1]), 0.02, 0.02, 0.004])
-NOISE_ALONE = 0.27
+NOISE_ALONE = 0.3
 """The disagreement of views that differ by nothing but noise."""
-WORTH_FREEDOM = 0.93
+WORTH_FREEDOM = 0.95
 """Views leave the turntable's model only if that cuts their disagreement to this share; noise alone gains less."""
 
 
@@ -66,8 +66,11 @@ def _wobbling(matcher: Matcher, revolution: Revolution, prior: Prior) -> Revolut
     before = _disagreements(matcher, revolution)
     if before.mean() < NOISE_ALONE and np.quantile(before, 0.97) < 2 * np.median(before):
         return revolution
-    freed = _polished(matcher, revolution, replace(prior, shift=WOBBLING))
-    return freed if _disagreements(matcher, freed).mean() < WORTH_FREEDOM * before.mean() else revolution
+    prior = replace(prior, shift=WOBBLING)
+    freed = _polished(matcher, revolution, prior, steps=1)
+    if _disagreements(matcher, freed).mean() > WORTH_FREEDOM * before.mean():
+        return revolution
+    return _polished(matcher, freed, prior)
 
 
 def _wandering(matcher: Matcher, start: Revolution, setup: Setup) -> Revolution:
