@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -14,7 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.
 
 
 def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(message + "\n", end="", file=sys.stderr, flush=True)  # in one piece, since threads share the stream
 
 
 def print_json(figures: object) -> None:
@@ -25,12 +26,12 @@ def print_json(figures: object) -> None:
 def progress_shown() -> Iterator[Progress]:
     """A bar on a terminal; a line for each activity in a log."""
     if not sys.stderr.isatty():
-        last = ""
+        told: dict[int, str] = {}
 
         def log(activity: str, done: int, total: int) -> None:
-            nonlocal last
-            if activity != last:
-                tell(last := activity)
+            if told.get(threading.get_ident()) != activity:
+                told[threading.get_ident()] = activity
+                tell(activity)
 
         yield log
         return

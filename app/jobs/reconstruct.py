@@ -10,10 +10,14 @@ from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError, TurnscanError
 from geometry.progress import Progress, silent
 from geometry.textured import TexturedMesh
+from geometry.threads import CORES, in_parallel
 from reconstruction.model import Model, Report
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
 from reconstruction.separation import surveyed_views
+
+SCANS_AT_ONCE = 4
+"""Each uses every core for most of its time; a few together fill the gaps."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,12 @@ def reconstruct_batch(
     progress: Progress = silent,
 ) -> list[Outcome]:
     """Reconstruct each scan. One that fails does not stop the others."""
-    outcomes = []
-    for path, name in result_names(scans).items():
+    names = result_names(scans)
 
-        def labelled(activity: str, done: int, total: int, name: Path = name) -> None:
+    def outcome_of(path: Path) -> Outcome:
+        name = names[path]
+
+        def labelled(activity: str, done: int, total: int) -> None:
             progress(f"{name}: {activity}" if name.parts else activity, done, total)
 
         try:
@@ -66,10 +72,13 @@ def reconstruct_batch(
             textured = textured_mesh(model, [scan], labelled) if texture else None
             labelled("Writing", 0, 1)
             write_result(model, out / name, [scan] if masks else (), textured)
-            outcomes.append(Outcome(path, out / name, model.report))
         except TurnscanError as error:
-            outcomes.append(Outcome(path, out / name, failure=str(error)))
-    return outcomes
+            return Outcome(path, out / name, failure=str(error))
+        return Outcome(path, out / name, model.report)
+
+    if len(names) == 1:  # on this thread, so that Ctrl-C ends it at once
+        return list(map(outcome_of, names))
+    return list(in_parallel(outcome_of, names, min(CORES, SCANS_AT_ONCE)))
 
 
 def result_names(scans: Sequence[Path]) -> dict[Path, Path]:
