@@ -107,7 +107,8 @@ def _largest_group(judge: _Judge, guesses: np.ndarray) -> SymmetryGroup:
     if round_ones := [axis for axis in axes if all(map(judge.accepts, axis.turns(TRIAL_TURNS)))]:
         if len(round_ones) > 1:
             return SymmetryGroup(axes=[Axis(direction, centre) for direction in np.eye(3)])
-        flip = Axis(_across(round_ones[0].direction), centre).turns(np.pi)
+        along = (judge.cloud.points - centre) @ (direction := round_ones[0].direction)
+        flip = Axis(_across(direction), centre + direction * (along.min() + along.max()) / 2).turns(np.pi)
         return SymmetryGroup([flip] if judge.accepts(flip) else [], round_ones)
 
     reaches = judge.shape.diameter * np.geomspace(0.04, 0.015, 8)

@@ -7,16 +7,15 @@ import numpy as np
 
 from dataset.project.models import ModelVersion
 from dataset.project.objects import ProjectObject
-from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
-from geometry.frame import Frame
+from geometry.frame import Frame, View
 from geometry.progress import Progress, silent
 from geometry.textured import TexturedMesh
 from reconstruction.model import Model
 from reconstruction.texture.bake import PosedFrame, bake
 
 
-def texture_of(model: Model, scans: Sequence[ScanFolder], progress: Progress = silent) -> TexturedMesh:
+def texture_of(model: Model, scans: Sequence[Sequence[View]], progress: Progress = silent) -> TexturedMesh:
     """`scans` are those in the model, in the order of its poses."""
     views = [(scan, index) for scan in scans for index in range(len(scan))]
     left_out = {each.view for each in model.report.left_out}
@@ -43,10 +42,12 @@ def make_texture(thing: ProjectObject, progress: Progress = silent) -> ModelVers
     return model
 
 
-def _posed(views: Iterable[tuple[ScanFolder, int]], poses: np.ndarray, left_out: Collection[int]) -> list[PosedFrame]:
+def _posed(
+    views: Iterable[tuple[Sequence[View], int]], poses: np.ndarray, left_out: Collection[int]
+) -> list[PosedFrame]:
     pairs = enumerate(zip(views, poses, strict=True))
     return [PosedFrame(partial(_frame, *view), pose) for number, (view, pose) in pairs if number not in left_out]
 
 
-def _frame(scan: ScanFolder, index: int) -> Frame:
+def _frame(scan: Sequence[View], index: int) -> Frame:
     return scan[index].frame

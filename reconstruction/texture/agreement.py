@@ -8,7 +8,7 @@ import numpy as np
 from geometry.textured import looked_up
 from reconstruction.texture.photos import Sight, local_mean, widely_blurred
 
-FLOW_SPAN = 0.06
+FLOW_SPAN = 0.1
 """The flow is smooth over this share of the photo's longer side."""
 STIFFNESS = 20.0
 """A print whose squared gradient is below this, in levels a pixel, moves the photo less than halfway."""

@@ -22,7 +22,7 @@ def unwrapped(mesh: Mesh, texel_size: float) -> TexturedMesh:
 
     atlas, packing = xatlas.Atlas(), xatlas.PackOptions()
     atlas.add_mesh((mesh.vertices / texel_size).astype(np.float32), mesh.faces.astype(np.uint32))
-    packing.texels_per_unit, packing.padding = 1, PADDING
+    packing.texels_per_unit, packing.padding = 1, 2 * PADDING
     atlas.generate(pack_options=packing)
     sources, faces, places = atlas[0]
     size = np.array([atlas.width, atlas.height])

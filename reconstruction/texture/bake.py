@@ -23,11 +23,11 @@ from reconstruction.texture.photos import Photo, Sight
 from reconstruction.texture.sharpening import sharpened
 
 FACES = 5000
-MOST_VIEWS = 64
+MOST_VIEWS = 40
 MOST_TEXELS = 800_000
 ZOOM = 3
 """Texels across a pixel. Each view samples the print at other places, so together they hold more than one does."""
-ALIGNMENT_BLURS = (2.5, 1.2, 0.7)
+ALIGNMENT_BLURS = (2.5, 1.8, 1.2, 0.7)
 """Pixels, for each round."""
 SOFTNESS = 0.8
 """The blur in pixels that a lens, a colour mosaic and a pixel's own width make together."""

@@ -29,6 +29,7 @@ class FramePanel(Panel):
     def __init__(self, page: "InspectPage") -> None:
         super().__init__(page)
         self.size_along, self.step = label(role="strong"), Number(90, 0.1, 180, "°", 1)
+        self.step.setFixedWidth(90)
         self.standing = button("Stand on a side…")
         self.standing.setCheckable(True)
         self.standing.setToolTip("Then click the side that should face down")
@@ -79,6 +80,7 @@ class FramePanel(Panel):
             self._change(partial(traits.turn, axis=axis, angle=way * np.radians(self.step.value())))
 
         made = button("", turn, icon="redo" if way < 0 else "undo")
+        made.setText("")
         made.setAccessibleName(words := f"Turn {'clockwise' if way < 0 else 'counterclockwise'} about {'xyz'[axis]}")
         made.setToolTip(words)
         return made

@@ -40,13 +40,14 @@ class PartsPanel(Panel):
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.brush, self.radius = button("Paint", self._refresh_buttons, icon="brush"), Number(8, 1, 200, "mm")
         self.brush.setCheckable(True)
+        self.radius.setFixedWidth(90)
         self.radius.setAccessibleName("The brush's radius")
         self.merge, self.undo = button("Merge", self._merge), button("Undo", self._undo, icon="undo")
         self.remove = button("Remove all", lambda: self._edit(None))
         above = row(
             button("Propose", self._propose, icon="wand"), button("Add", self._add, icon="plus"), self.merge, None
         )
-        below = row(self.brush, self.radius, None), row(self.undo, None, self.remove)
+        below = row(self.brush, None, label("Radius"), self.radius), row(self.undo, None, self.remove)
         self.setLayout(column(above, self.list, self.help, *below, margin=14))
         self.list.itemSelectionChanged.connect(self._refresh_buttons)
         self.list.itemChanged.connect(self._rename, Qt.ConnectionType.QueuedConnection)

@@ -1,0 +1,54 @@
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from app.jobs.export import export_project
+from geometry.errors import TurnscanError
+from geometry.formats.meshes import read_mesh
+from geometry.transforms import rigid
+from tests.labelled_project import project_with_models
+from tests.physics import dropped_with_a_ball
+
+
+def test_the_mug_comes_to_rest_with_a_ball_inside(tmp_path):
+    pytest.importorskip("coacd")
+    project = project_with_models(tmp_path / "project", ["mug"])
+    project.object(1).set_mass(0.3)
+    done = export_project(project, "mjcf", tmp_path / "out")
+    rest = dropped_with_a_ball(done.folder / "obj_000001/model.xml")
+    assert not done.warnings
+    assert rest.mass == pytest.approx(0.3)
+    assert rest.speed < 0.005
+    assert abs(rest.height) < 0.002
+    assert rest.tilt < np.radians(2)
+    assert np.hypot(*rest.ball[:2]) < 0.036
+    assert rest.ball[2] == pytest.approx(0.007 + 0.015, abs=0.004)
+
+
+def test_a_cube_has_a_cubes_inertia_in_its_natural_frame(tmp_path, monkeypatch):
+    import mujoco
+
+    monkeypatch.setitem(sys.modules, "coacd", None)  # a convex object needs none
+    project = project_with_models(tmp_path / "project", ["box"])
+    project.object(1).set_natural_from_object(rigid(translation=(0.1, 0, 0)))
+    assert "guess" in export_project(project, "urdf", tmp_path / "out").warnings[0].words
+    project.object(1).set_mass(0.2)
+    path = export_project(project, "urdf", tmp_path / "out").folder / "obj_000001/model.urdf"
+    inertial = ElementTree.parse(path).find("link/inertial")
+    assert float(inertial.find("inertia").get("izz")) == pytest.approx(0.2 * 0.09**2 / 6, rel=0.01)
+    assert np.array(inertial.find("origin").get("xyz").split(), float) == pytest.approx((0.1, 0, 0.045), abs=1e-4)
+    assert mujoco.MjModel.from_xml_path(str(path)).ngeom == 1
+
+
+def test_without_the_extra_a_hollow_object_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "coacd", None)
+    with pytest.raises(TurnscanError, match="simulation extra"):
+        export_project(project_with_models(tmp_path / "project", ["bowl"]), "mjcf", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_stl_is_in_millimetres(tmp_path):
+    folder = export_project(project_with_models(tmp_path / "project", ["robot"]), "stl", tmp_path / "out").folder
+    assert read_mesh(folder / "obj_000001.stl").size[2] == pytest.approx(160, abs=1)

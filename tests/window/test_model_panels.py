@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from app.jobs.scan import take_scan
+from app.window.objects import Objects
+from app.window.widgets.shapes import Pick
+from capture.virtual.objects import built_in
+from capture.virtual.settings import KINECT2
+from dataset.project.parts import read_parts
+from tests.app.rigs import QUICK, small_rig
+from tests.labelled_project import project_with_models
+from tests.window.hands import press, retype
+
+
+@pytest.fixture
+def opened(window, state, settle, tmp_path):
+    """Gives an object, and a tab of the Inspect page about it."""
+
+    def open(name, title):
+        state.open_project(project_with_models(tmp_path / "project", [name]).path)
+        page = window.go_to("Inspect")
+        settle()
+        page.tabs.setCurrentWidget(panel := next(each for each in page.panels if title == each.TITLE))
+        settle()
+        return state.project.object(1), panel
+
+    return open
+
+
+def click(panel, *point):
+    panel.page.view.picked.emit(Pick("model", np.array(point), np.array(point), 0))
+
+
+def test_a_built_model_gets_its_texture_unasked(window, state, settle, tmp_path, messages):
+    state.open_project(tmp_path / "project", create=True)
+    with small_rig(built_in("box").at(0.02), sensors=(KINECT2,), resolution=0.4) as rig:
+        take_scan(thing := state.project.add_object("box"), rig, QUICK)
+    state.service(Objects).build(1)
+    settle()
+    assert thing.model().has_texture
+    page = window.go_to("Inspect")
+    settle()
+    assert page.view.shapes["model"].texture
+    assert not messages
+
+
+def test_turning_standing_and_weighing(opened):
+    thing, panel = opened("carton", "Frame")
+    press(panel, "Turn counterclockwise about x")
+    assert thing.natural_from_object()[:3, 1] == pytest.approx((0, 0, 1))
+    press(panel, "Stand on a side…")
+    click(panel, 0.036, 0, 0.07)
+    assert 1000 * thing.model().mesh().transformed(thing.natural_from_object()).size == pytest.approx(
+        (176, 62, 72), 0.01
+    )
+    press(panel, "Reset")
+    assert np.array_equal(panel.page.natural_from_object, np.eye(4))
+    retype(panel.mass, "780")
+    assert thing.record().mass == pytest.approx(0.78)
+
+
+def test_symmetries_count_only_once_confirmed(opened):
+    thing, panel = opened("bowl", "Symmetry")
+    assert panel.proposal.text() == "None"
+    press(panel, "Shape alone")
+    assert (panel.proposal.text(), thing.symmetries()) == ("Any turn about z", None)
+    press(panel, "Confirm")
+    assert len(thing.symmetries().axes) == 1
+
+
+def test_parts_are_saved_as_they_are_edited(opened, settle, qtbot):
+    thing, panel = opened("mug", "Parts")
+
+    def saved():
+        return read_parts(thing, thing.model())
+
+    press(panel, "Propose")
+    settle()
+    click(panel, 0.07, 0, 0.05)
+    panel.list.currentItem().setText("handle")
+    qtbot.waitUntil(lambda: saved().names == ("part 1", "handle"))
+    press(panel, "Add")
+    click(panel, -0.041, 0, 0.05)
+    assert (saved().labels == 3).any()
+    panel.list.selectAll()
+    press(panel, "Merge")
+    assert saved().names == ("part 1",)
+    press(panel, "Undo")
+    assert saved().names == ("part 1", "handle", "part 3")
