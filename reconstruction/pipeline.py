@@ -10,6 +10,7 @@ from geometry.progress import Progress, silent
 from geometry.table import Table
 from reconstruction import verdict
 from reconstruction.cutout import Cutout
+from reconstruction.joining.siblings import solve_beside
 from reconstruction.joining.solved import Solved, solve
 from reconstruction.joining.source import Source
 from reconstruction.joining.together import meshed_together, place
@@ -47,8 +48,8 @@ def make_model(cutouts: Sequence[Cutout], setup: Setup, recipe: Recipe, stages: 
 def merge(sources: Mapping[int, Source], recipe: Recipe, progress: Progress = silent) -> Model:
     """One model of scans by their ids, standing as in the first. The report names those that are not in it."""
     stages = Stages(progress)
-    scans, failures = _each_alone(sources, recipe, stages)
-    first_from_scan, matches = place(sources, scans, stages)
+    scans, beside, failures = _each_alone(sources, recipe, stages)
+    first_from_scan, matches = place(sources, scans, beside, stages)
     model = _finished(meshed_together(scans, first_from_scan, recipe, stages), recipe, stages)
     if len(sources) == 1:
         return model
@@ -58,21 +59,25 @@ def merge(sources: Mapping[int, Source], recipe: Recipe, progress: Progress = si
 
 def _each_alone(
     sources: Mapping[int, Source], recipe: Recipe, stages: Stages
-) -> tuple[dict[int, Solved], dict[int, str]]:
-    """The scans that give a model by themselves, and what is wrong with the others."""
+) -> tuple[dict[int, Solved], dict[int, int], dict[int, str]]:
+    """The scans that give a model; for some, the scan in whose frame they lie; and what is wrong with the rest."""
     leave_out = verdict.views_to_leave_out(recipe, sum(source.views for source in sources.values()))
-    scans, failures, first_view = {}, {}, 0
+    scans, beside, failures, first_view = dict[int, Solved](), {}, {}, 0
     for id, source in sources.items():
         own = [view - first_view for view in leave_out if 0 <= view - first_view < source.views]
         first_view += source.views
         try:
             setup, cutouts = source.segment(stages)
-            scans[id] = solve(cutouts, setup, own, recipe, stages)
+            sibling = next((other for other in scans if source.shares_revolution(sources[other])), None)
+            if sibling and (solved := solve_beside(scans[sibling], cutouts, setup, own, recipe, stages)):
+                scans[id], beside[id] = solved, sibling
+            else:
+                scans[id] = solve(cutouts, setup, own, recipe, stages)
         except ScanError as error:
             failures[id] = str(error)
     if not scans:
         raise ScanError(failures[id])
-    return scans, failures
+    return scans, beside, failures
 
 
 def _finished(solved: Solved, recipe: Recipe, stages: Stages) -> Model:

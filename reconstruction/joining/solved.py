@@ -30,6 +30,8 @@ class Solved:
     """(views, 4, 4), also of those left out."""
     angles: np.ndarray
     """Each from its scan's first view."""
+    first_angle: float
+    """The angle of the first view, where that of the table's own frame is 0."""
     left_out: dict[int, str]
     table: Table
     ends: tuple[PosedView, PosedView]
@@ -52,6 +54,7 @@ def solve(cutouts: Sequence[Cutout], setup: Setup, leave_out: Iterable[int], rec
         fits=list(attempt.fits.values()),
         object_from_camera=poses.object_from_camera,
         angles=poses.angles - poses.angles[0],
+        first_angle=float(poses.angles[0]),
         left_out=misfits | chosen,
         table=replace(setup.table, table_from_camera=poses.table_from_camera),
         ends=(views[-1], views[0]),

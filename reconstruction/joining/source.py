@@ -36,3 +36,6 @@ class Source:
     @classmethod
     def of(cls, views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None) -> Self:
         return cls(len(views), partial(segment_scan, views, recipe, empty, table))
+
+    def shares_revolution(self, other: "Source") -> bool:
+        return self.revolution is not None and self.revolution == other.revolution

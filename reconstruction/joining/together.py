@@ -24,11 +24,15 @@ FROM_BELOW = np.sin(np.radians(15))
 
 
 def place(
-    sources: Mapping[int, Source], scans: Mapping[int, Solved], stages: Stages
+    sources: Mapping[int, Source], scans: Mapping[int, Solved], beside: Mapping[int, int], stages: Stages
 ) -> tuple[dict[int, np.ndarray], dict[int, Match]]:
-    """first_from_scan for the scans that fit, and the match of each but the first. One may fit by way of another."""
+    """first_from_scan for the scans that fit, and the match of each that needed one. One may fit by way of another.
+
+    `beside` names, for some scans, the one in whose frame they already lie.
+    """
     placed, matches, tried = {next(iter(scans)): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
-    if len(scans) == 1:
+    placed |= {id: placed[other] for id, other in beside.items() if other in placed}
+    if len(placed) == len(scans):
         return placed, matches
     stages.start("join", "Joining the scans")
     witnesses = {id: Witness.of_scan(scan.colored_mesh(), scan.solid.seen, scan.views) for id, scan in scans.items()}
@@ -37,9 +41,11 @@ def place(
         return bool((start := sources[id].start) and start.onto == onto)
 
     def siblings(id: int, onto: int) -> bool:
-        return sources[id].revolution is not None and sources[id].revolution == sources[onto].revolution
+        return sources[id].shares_revolution(sources[onto])
 
-    while untried := [pair for pair in product(scans, placed) if pair[0] not in placed and pair not in tried]:
+    while untried := [
+        pair for pair in product(scans, placed) if pair[0] not in placed.keys() | beside and pair not in tried
+    ]:
         id, onto = max(untried, key=lambda pair: (paired(*pair), siblings(*pair), -pair[0], -pair[1]))
         tried.add((id, onto))
         stages.step(len(placed), len(scans))
@@ -51,6 +57,8 @@ def place(
             matches[id] = match(witnesses[onto], witnesses[id], others, same_revolution=siblings(id, onto))
         if not matches[id].doubt:
             placed[id] = placed[onto] @ matches[id].fixed_from_moving
+            placed |= {sibling: placed[id] for sibling, other in beside.items() if other == id}
+    matches |= {id: matches[other] for id, other in beside.items() if id not in placed}
     return {id: placed[id] for id in scans if id in placed}, matches
 
 
@@ -71,7 +79,7 @@ def meshed_together(
     eyes = np.array([view.object_from_camera[:3, 3] for view in views]) - first.solid.mesh.bounds.mean(0) * (1, 1, 0)
     on_table = bool(np.count_nonzero(unit(eyes)[:, 2] < -FROM_BELOW) < 2)
     solid = make_solid(views, recipe, on_table=on_table)
-    if recipe.meshing.method == "fused" and (hollow := hollow_of(solid)):
+    if not on_table and recipe.meshing.method == "fused" and (hollow := hollow_of(solid)):
         solid = make_solid(views, recipe, on_table=on_table, hollow=hollow)
     stages.start("check", "Checking the model")
     fits = list(in_parallel(lambda view: fit_of(solid.mesh, view), views))

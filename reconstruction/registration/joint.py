@@ -50,7 +50,7 @@ def register_jointly(
     if (marked is None or reported) and (searched := _searched_angles(matcher, start)) is not None:
         guesses.append((replace(start, angles=searched), _prior(searched, setup, UNKNOWN)))
     fits = [_tightened(matcher, guess, prior, 3) for guess, prior in guesses]
-    revolution = _best(matcher, fits, ALL_GAPS)
+    revolution = _best(matcher, fits, ALL_GAPS, margin=0.2 if reported else 0.02)  # a motor seldom errs
     prior = guesses[fits.index(revolution)][1]
 
     revolution = _polished(matcher, revolution, prior, steps=1 if setup.has_plate else 10)  # a free tilt settles slowly
@@ -160,15 +160,15 @@ def _check_turning(matcher: Matcher, revolution: Revolution, setup: Setup, *, re
         raise ScanError(NOTHING_TURNS)
 
 
-def _best(matcher: Matcher, revolutions: list[Revolution], gaps: np.ndarray) -> Revolution:
-    """The first, unless another is clearly better. All are judged on the same pairs."""
+def _best(matcher: Matcher, revolutions: list[Revolution], gaps: np.ndarray, margin: float = 0.003) -> Revolution:
+    """The first, unless another is better by the margin. All are judged on the same pairs."""
     if len(revolutions) == 1:
         return revolutions[0]
     pairs, scales = revolutions[0].pairs(gaps), _scales(matcher, 1.5)
     costs = [
         matcher.compare(pairs, each.second_from_first(pairs), scales, FEW_SAMPLES).costs.mean() for each in revolutions
     ]
-    costs[0] -= 0.003
+    costs[0] -= margin
     return revolutions[int(np.argmin(costs))]
 
 
