@@ -3,13 +3,13 @@
 python -m benchmarks.masks
 """
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import cv2
 import numpy as np
 
+from benchmarks.baselines import grab_cut
+from benchmarks.timing import timed
 from capture.virtual.settings import KINECT2
 from geometry.camera import Box
 from labeling.masks.drawing import stroke
@@ -19,29 +19,12 @@ from labeling.masks.tools import MaskTools
 from tests.labeling.masks.scenes import box_around, cluttered, iou, middle_of
 
 
-def plain_grab_cut(color: np.ndarray, box: Box) -> Mask:
-    """Five rounds, and only on the box with a margin, which is many times quicker than on the whole image."""
-    window = box.grown(60, color.shape)
-    crop = np.ascontiguousarray(color[window.slices])
-    state = np.zeros(crop.shape[:2], np.uint8)
-    rectangle = (box.left - window.left, box.top - window.top, box.right - box.left, box.bottom - box.top)
-    cv2.setRNGSeed(0)
-    cv2.grabCut(crop, state, rectangle, None, None, 5, cv2.GC_INIT_WITH_RECT)
-    return Mask.of(state & 1, window.left, window.top)
-
-
-def timed(work: Callable[[], object]) -> tuple[float, object]:
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
-
-
 def main() -> None:
     cv2.setNumThreads(1)
     frame, _, silhouettes = cluttered(KINECT2)
     tools, photograph = MaskTools(frame), MaskTools(frame, use_depth=False)
     gestures = {
-        "OpenCV GrabCut, box": (partial(plain_grab_cut, frame.color), box_around),
+        "OpenCV GrabCut, box": (partial(grab_cut, frame.color), box_around),
         "box": (tools.box, box_around),
         "loose box": (tools.box, partial(box_around, margin=0.25)),
         "click": (tools.click, middle_of),
@@ -51,7 +34,8 @@ def main() -> None:
     print(f"{'':24}{'mean IoU':>9}{'worst ms':>10}{'of OpenCV':>11}")
     reference = 0.0
     for name, (tool, gesture) in gestures.items():
-        seconds, masks = zip(*(timed(partial(tool, gesture(each))) for each in silhouettes), strict=True)
+        costs, masks = zip(*(timed(tool, gesture(each)) for each in silhouettes), strict=True)
+        seconds = [cost.cpu for cost in costs]
         reference = reference or sum(seconds)
         score = np.mean(list(map(iou, masks, silhouettes)))
         print(f"{name:24}{score:9.3f}{1000 * max(seconds):10.0f}{sum(seconds) / reference:11.2f}")
@@ -65,7 +49,7 @@ def main() -> None:
         "all three filters": partial(tools.set_filters, Filters(bilateral=3, median=2, colors=12)),
     }
     for name, work in others.items():
-        print(f"{name:33}{1000 * timed(work)[0]:10.1f}")
+        print(f"{name:33}{1000 * timed(work)[0].cpu:10.1f}")
 
 
 if __name__ == "__main__":

@@ -1,105 +1,85 @@
-"""How quickly the window starts, previews and opens a project, and how long its event loop ever waits.
+"""How quickly the window starts, previews, scans and opens its pages. 3D drawing is left out."""
 
-    python -m benchmarks.window
-
-The event loop's waits are given in seconds that passed, and in the CPU time of its own thread, which other
-programs on the machine do not lengthen. 3D drawing is left out of both.
-"""
-
-import os
-import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from itertools import pairwise
-from shutil import copytree, ignore_patterns
-
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
+from pathlib import Path
+from unittest.mock import patch
 
 from PySide6.QtCore import Qt, QTimer
 
 from app.window.launch import warm_up
 from app.window.rig.state import RigState
-from app.window.widgets import view3d
+from app.window.widgets.view3d import View3D
+from benchmarks.inputs import Inputs, grown_projects
+from benchmarks.timing import Cost, Row, process, timed
 from capture.virtual.settings import KINECT2, RigSettings
 from scripts.studio import Studio, open_studio
 
-OBJECTS, FRAMES = 300, 90
+FRAMES = 30
 STARTING = """
-import time, app.cli
+import sys, app.cli
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 from app.window.launch import Child, MainWindow, State
 app = QApplication([])
-MainWindow(State(QSettings({!r}, QSettings.Format.IniFormat), Child(""), Child(""))).grab()
-print(time.process_time())
+MainWindow(State(QSettings(sys.argv[1], QSettings.Format.IniFormat), Child(""), Child(""))).grab()
 """
 
 
-def starting(studio: Studio) -> str:
-    code, start = STARTING.format(str(studio.folder / "fresh.ini")), time.perf_counter()
-    cpu = float(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
-    return f"{time.perf_counter() - start:.2f} s, {cpu:.2f} s of CPU"
-
-
-def preview(studio: Studio) -> str:
-    page, times = studio.window.go_to("Rig"), []
+def preview(studio: Studio) -> Cost:
+    page, pictures = studio.window.go_to("Rig"), []
     studio.wait(lambda: page.stream.last)
-    page.stream.pictured.connect(lambda _: times.append((time.perf_counter(), time.process_time())))
-    studio.wait(lambda: len(times) > FRAMES)
-    wall, cpu = (times[FRAMES][part] - times[0][part] for part in (0, 1))
-    return f"{FRAMES / wall:.1f} frames a second, {1000 * cpu / FRAMES:.0f} ms of the window's CPU for each"
+    page.stream.pictured.connect(lambda _: pictures.append(None))
+    cost, _ = timed(studio.wait, lambda: len(pictures) >= FRAMES)
+    return Cost(cost.wall / len(pictures), cost.cpu / len(pictures))
 
 
-def scanning(studio: Studio) -> str:
+def longest_stall(studio: Studio) -> Cost:
+    """Of the event loop, during a scan and its reconstruction. The CPU time is that of its own thread."""
     page, ticks = studio.window.go_to("Scan"), []
     studio.pause(0.5)
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
     timer.start()
     page.name.setText("mug")
+    page.views.setValue(16)
     QTimer.singleShot(20, page.start.trigger)
     studio.wait(page.inspect.isVisible)
     timer.stop()
-    wall, cpu = (max(after[part] - before[part] for before, after in pairwise(ticks)) for part in (0, 1))
-    return f"{1000 * wall:.0f} ms, {1000 * cpu:.0f} ms of CPU"
+    return Cost(*(max(after[part] - before[part] for before, after in pairwise(ticks)) for part in (0, 1)))
 
 
-def opening(studio: Studio) -> str:
-    state, first = studio.state, studio.state.project.object(1).folder
-    page = studio.window.go_to("Library")
+def opening(studio: Studio, project: Path, title: str) -> Cost:
+    """From no project until the page is painted and has no work left."""
+
+    def open_page() -> None:
+        studio.state.open_project(project)
+        studio.state.select_object(1)
+        studio.state.select_scene(1)
+        studio.window.go_to(title)
+        studio.wait(lambda: not studio.state.tasks.running)
+        studio.window.grab()
+
+    studio.state.close_project()
     studio.settle()
-    for id in range(2, OBJECTS + 1):
-        copytree(
-            first,
-            first.with_name(f"{id:06d}"),
-            ignore=ignore_patterns("color", "depth", "infrared", "empty", "*.p[lc]?"),
-        )
-    path = state.project.path
-    state.close_project()
-    start, cpu = time.perf_counter(), time.process_time()
-    state.open_project(path)
-    studio.window.go_to("Library")
-    studio.wait(lambda: len(page.grid.cards) == OBJECTS)
-    studio.window.grab()
-    studio.wait(lambda: not state.tasks.running)
-    return f"{time.perf_counter() - start:.2f} s, {time.process_time() - cpu:.2f} s of CPU"
+    return timed(open_page)[0]
 
 
-def main() -> None:
-    view3d.View3D.showEvent = lambda *_: None
-    with open_studio() as studio:
-        print("From a new process to the first page:", starting(studio))
+def window(inputs: Inputs) -> Iterator[Row]:
+    yield Row("Window: start", "", [process(sys.executable, "-c", STARTING, inputs.folder / "fresh.ini")])
+    sizes, projects = grown_projects(inputs)
+    with patch.object(View3D, "showEvent", lambda *_: None), open_studio() as studio:
         warm_up(studio.state)
-        studio.settle()
+        for title in ("Library", "Inspect", "Scenes", "Label", "Dataset"):
+            opening(studio, projects[0], title)  # the first visit imports the page
+            yield Row(f"Window: open a project in {title}", sizes, [opening(studio, each, title) for each in projects])
         studio.state.open_project(studio.folder / "project", create=True)
         rig = studio.state.service(RigState)
         rig.virtual_settings = RigSettings(sensors=(KINECT2,))
         rig.connect_virtual()
         studio.wait(lambda: rig.idle and rig.status.calibrated)
-        print("Live colour at 1920x1080, with depth, infrared and the table drawn:", preview(studio))
-        print("The event loop's longest wait in a scan of 64 views and its reconstruction:", scanning(studio))
-        print(f"Opening {OBJECTS} objects, to the library with its pictures:", opening(studio))
-
-
-if __name__ == "__main__":
-    main()
+        yield Row("Window: a live picture", "1920x1080", [preview(studio)])
+        yield Row("Window: longest stall in a scan", "16 views", [longest_stall(studio)])
+        studio.window.hide()
