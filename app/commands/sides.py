@@ -46,7 +46,7 @@ def sides(
                 thing, jobs.model_piece(thing), on_model, jobs.scan_piece(thing, pairs[0], progress), on_scan
             )
         for scan, aside in changes:
-            scan.set_aside(aside)
+            thing.set_aside(scan, aside)
         if pairs or changes:
             build_model(thing, progress=progress)
     lines, advice = jobs.scan_lines(thing), jobs.next_side(thing)

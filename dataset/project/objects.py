@@ -20,7 +20,7 @@ from geometry.formats.stored import Stored, read_json
 from geometry.frame import Frame
 from geometry.symmetries import SymmetryGroup
 from geometry.table import Table
-from reconstruction.recipe import Recipe, load_recipe
+from reconstruction.recipe import Recipe, Views, load_recipe
 
 State = Literal["unscanned", "interrupted", "scanned", "stale", "doubtful", "ready"]
 Trait = TypeVar("Trait", bound=Anchored)
@@ -85,6 +85,26 @@ class ProjectObject(Part[ObjectRecord]):
     def usable_scans(self) -> list[Scan]:
         """Those that are finished and not set aside."""
         return [scan for scan in self.scans() if (record := scan.record()).finished and not record.set_aside]
+
+    def recipe_views(self) -> list[tuple[int, int]]:
+        """The scan's id and the index of each view, as a recipe counts them: through every usable scan."""
+        return [(scan.id, index) for scan in self.usable_scans() for index in range(scan.record().planned)]
+
+    def views_left_out(self) -> set[tuple[int, int]]:
+        """Those of `recipe_views` that the recipe leaves out."""
+        numbers = self.recipe().views.leave_out
+        return {view for number, view in enumerate(self.recipe_views()) if number in numbers}
+
+    def leave_out(self, views: set[tuple[int, int]]) -> None:
+        numbers = tuple(number for number, view in enumerate(self.recipe_views()) if view in views)
+        if numbers != (recipe := self.recipe()).views.leave_out:
+            self.set_recipe(recipe.model_copy(update={"views": Views(leave_out=numbers)}))
+
+    def set_aside(self, scan: Scan, aside: bool = True) -> None:
+        """The later scans' views get other numbers, and the recipe follows them."""
+        left_out = self.views_left_out()
+        scan.set_aside(aside)
+        self.leave_out(left_out)
 
     def interrupted_scans(self) -> list[Scan]:
         """The scans of the latest revolution, if any of them is unfinished."""

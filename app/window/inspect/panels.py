@@ -14,7 +14,6 @@ from app.window.widgets.image_view import ImageView
 from app.window.widgets.parts import button, column, label, row
 from app.window.widgets.stepper import ViewStepper
 from dataset.project.objects import ProjectObject
-from reconstruction.recipe import Views
 
 if TYPE_CHECKING:
     from app.window.inspect.page import InspectPage
@@ -65,15 +64,16 @@ class ViewsPanel(Panel):
         self.stepper.set_count(report.views if report else 0)
         for part in (self.stepper, self.leave_out):
             part.setEnabled(bool(report))
-        number, chosen = self.stepper.number, project.object(model.id).recipe().views.leave_out
+        number = self.stepper.number
+        chosen = bool(report) and self._view(model) in project.object(model.id).views_left_out()
         reasons = {each.view: each.reason for each in report.left_out} if report else {}
-        self.leave_out.setChecked(number in chosen)
+        self.leave_out.setChecked(chosen)
         if not report:
             self.note.setText("An imported mesh has no views.")
         elif number in reasons:
             self.note.setText(f"Not in the model: {reasons[number]}.")
         else:
-            self.note.setText("Rebuild to leave it out." if number in chosen else "In the model.")
+            self.note.setText("Rebuild to leave it out." if chosen else "In the model.")
         if self._shown != (shown := (model, number)):
             if not self._shown or self._shown[0] is not model:
                 self._reading.cancel()
@@ -82,6 +82,10 @@ class ViewsPanel(Panel):
             self._shown = shown
             if report:
                 self._reading.run(partial(read_view, project.path, model.id, number), self._show_view)
+
+    def _view(self, model: Inspected) -> tuple[int, int]:
+        """The scan's id and the index of the view that is shown."""
+        return [(run.scan, index) for run in model.record.posed for index in range(run.views)][self.stepper.number]
 
     def _show_view(self, images: tuple[Masked, Masked]) -> None:
         for view, masked in zip((self.color_view, self.depth_view), images, strict=True):
@@ -92,9 +96,7 @@ class ViewsPanel(Panel):
     def _toggle(self) -> None:
         if self.state.project and self.page.model:
             thing = self.state.project.object(self.page.model.id)
-            recipe = thing.recipe()
-            views = Views(leave_out=tuple(sorted({*recipe.views.leave_out} ^ {self.stepper.number})))
-            thing.set_recipe(recipe.model_copy(update={"views": views}))
+            thing.leave_out(thing.views_left_out() ^ {self._view(self.page.model)})
             self.state.objects_changed.emit()
 
 

@@ -96,7 +96,7 @@ def read_view(project: Path, id: int, number: int, link: Link) -> tuple[Masked, 
 
 
 def views_of(thing: ProjectObject) -> list[tuple[Scan, int]]:
-    """Those of the model, in the order in which a recipe counts them; without a model, those of the latest scan."""
+    """Those of the model, in the order of its poses; without a model, those of the latest scan."""
     scans, version = {scan.id: scan for scan in thing.scans()}, thing.model()
     runs = [(scans[run.scan], run.views) for run in version.record().posed if run.scan in scans] if version else []
     runs = runs or [(scan, scan.record().planned) for scan in thing.usable_scans()[-1:]]

@@ -97,7 +97,7 @@ class SidesPanel(Panel):
 
     def _set_aside(self, thing: ProjectObject, scan: int, aside: bool) -> None:
         with self.state.reporting():
-            sides.scan_numbered(thing, scan).set_aside(aside)
+            thing.set_aside(sides.scan_numbered(thing, scan), aside)
             self.page.objects.build(thing.id)
 
     def _pair(self, thing: ProjectObject, scan: int) -> None:

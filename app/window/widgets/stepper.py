@@ -9,7 +9,7 @@ from app.window.widgets.parts import label, row, tool
 
 
 class ViewStepper(QWidget):
-    """Views count from 0, as their files and a recipe do."""
+    """Views count from 0, as their files do."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()
