@@ -19,6 +19,8 @@ FRAMES_CARRIED = 24
 """A pose is refined against so many, which are in memory together. The others only check it."""
 REFINED = ("click", "proposal", "points")
 """The methods whose poses come from depth. What a hand or a file has set stays as it is."""
+IMPORTED_LEEWAY = 0.05
+"""Of the diameter: BOP's strictest limit. Other labs' poses were not fitted to this depth as ours are."""
 UNSURE = "The pose fits poorly, or another fits about as well."
 WORSE = 0.2
 """A fall in score that takes back a review."""
@@ -126,13 +128,15 @@ def _checked(bench: Workbench, instances: list[Instance], bias: _Bias, progress:
     frames = sorted({frame for instance in instances for frame in instance.unchecked})
     models = {instance.object: bench.model(instance.object) for instance in instances}
 
+    def check_one(instance: Instance, frame: int, alone: SceneFrame) -> Check:
+        if (pose := instance.pose(frame, bench.cameras)) is None:
+            return Check(doubt=Doubt.LOST)
+        leeway = IMPORTED_LEEWAY if instance.method == "imported" else 0
+        return _check(check_pose(models[instance.object], alone, pose, leeway=leeway))
+
     def check(frame: int) -> dict[int, Check]:
         alone = SceneFrame(bench.sheet(frame, bias, keep=len(frames) <= FRAMES_CARRIED).seen, np.eye(4))
-        poses = [(each, each.pose(frame, bench.cameras)) for each in instances if frame in each.unchecked]
-        return {
-            each.id: Check(doubt=Doubt.LOST) if pose is None else _check(check_pose(models[each.object], alone, pose))
-            for each, pose in poses
-        }
+        return {each.id: check_one(each, frame, alone) for each in instances if frame in each.unchecked}
 
     found: dict[int, dict[int, Check]] = {instance.id: {} for instance in instances}
     for done, (frame, checks) in enumerate(zip(frames, in_parallel(check, frames), strict=True), 1):

@@ -29,7 +29,7 @@ SEARCHES = 4
 
 class Doubt(StrEnum):
     LOST = "The sensor's place is not known in this frame."
-    DISAGREES = "The pose does not fit this frame: the object or the sensor moved."
+    DISAGREES = "The pose does not fit this frame: it is a little off, or the object or the sensor moved."
     MOVED = "The object lies elsewhere than where it was posed."
     HIDDEN = "The object is hidden, and may have moved since it was last seen."
     DEPTH_BIAS = "Depth and colour disagree on how far away things are: calibrate the sensor."
@@ -136,7 +136,10 @@ def _consensus(placed: Placement, frames: Sequence[SceneFrame], span: range) -> 
     return pose
 
 
-def check_pose(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, slack: float = 1) -> CarriedPose:
+def check_pose(
+    model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray, slack: float = 1, leeway: float = 0
+) -> CarriedPose:
+    """`leeway` is a share of the diameter by which the pose may be off, even where depth is finer than that."""
     if frame.scene_from_camera is None:
         return CarriedPose(None, Fit(), Doubt.LOST)
     pose = inverse(frame.scene_from_camera) @ scene_from_model
@@ -144,6 +147,7 @@ def check_pose(model: PoseModel, frame: SceneFrame, scene_from_model: np.ndarray
     if fit.unhidden < LEAST_UNHIDDEN:
         return CarriedPose(pose, fit, Doubt.HIDDEN)
     allowed = slack * LARGEST_PULL * tolerance(transform_points(pose, model.shape.centre)[2], model.diameter)
+    allowed = max(allowed, leeway * model.diameter)
     agrees = fit.agreement > DOUBTFUL / slack
     agrees = agrees and float(model.shape.apart(refine(model, frame.seen, pose, hold=HOLD), pose)) < allowed
     return CarriedPose(pose, fit, None if agrees else Doubt.DISAGREES)

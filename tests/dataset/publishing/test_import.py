@@ -9,10 +9,13 @@ import pytest
 
 from app.jobs.export import export_project
 from app.jobs.importing import Choices, import_any
+from app.jobs.scoring import score
+from app.jobs.workbench import Workbench
 from capture.sensors.discovery import open_recording
 from dataset.export.release import Release
 from dataset.importing.bop_folder import BopFolder
 from dataset.importing.calibrations import read_calibration
+from dataset.project.annotations import read_annotations
 from dataset.project.project import Project
 from dataset.splits import read_splits
 from geometry.errors import DeviceError, InputError
@@ -106,6 +109,14 @@ def test_lmo_keeps_its_ids_symmetries_and_visible_fractions(empty, tmp_path):
         {i: e["diameter"] for i, e in theirs.items()}, abs=0.01
     )
     assert ours["10"]["symmetries_discrete"][0] == pytest.approx(theirs["10"]["symmetries_discrete"][0], abs=1e-3)
+
+
+@needs_real
+def test_a_published_pose_that_fits_well_is_not_doubted(empty):
+    run("import", empty.path, REAL / "bop/lmo")
+    bench, labels = Workbench(scene := empty.scene(2)), read_annotations(scene)
+    doubted = {each.object: bool(each.checks[3].doubt) for each in score(bench, labels).instances}
+    assert not doubted[8] and doubted[10]  # depth moves them by 2% and 9% of their diameters
 
 
 @needs_real
