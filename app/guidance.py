@@ -1,6 +1,5 @@
 """Guiding the operator from a terminal, for the commands that need hands at the rig."""
 
-import math
 import sys
 import time
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from capture.calibration.holding import Guidance
 from capture.calibration.operator import Chore, Operator
 from capture.rig import OpenRig
 from capture.sensors.sensor import SensorInfo
+from capture.turntables.motorless import turn_words
 from geometry.errors import InputError
 from geometry.progress import Progress
 
@@ -69,7 +69,7 @@ class Guide:
             self._say(f"  {guidance.hint}")
 
     def ask_to_turn(self, angle: float) -> None:
-        self._say(f"Turn the plate on by about {math.degrees(angle):.3g} degrees, and let go.")
+        self._say(turn_words(angle))
         self._await_enter()
 
     def _say(self, words: str) -> None:

@@ -1,12 +1,11 @@
 """turnscan calibrate."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands.options import RigFolder, Virtual
+from app.commands.options import RigFolder, Virtual, pixel
 from app.console import AsJson, print_json, tell
 from geometry.errors import DeviceError, InputError, ScanError
 
@@ -58,9 +57,8 @@ def calibrate(
         raise InputError("--ruler describes the printed board: add --board, or leave it out.")
     if virtual and (turntable or serials):
         raise InputError("The virtual rig has its own table and sensors: leave out --turntable and --sensor.")
-    steps = job.Steps(
-        job.printed_board(ruler) if board else None, _clicks(centres or []), views if revolution else None
-    )
+    clicks = {number: pixel(text, "--centre") for number, text in enumerate(centres or [])}
+    steps = job.Steps(job.printed_board(ruler) if board else None, clicks, views if revolution else None)
     layout = load_preset(preset) if preset else None
     folder = rig_store.rig_folder(rig_folder, virtual=virtual)
     rig = _virtual_rig(folder, new) if virtual else _chosen_rig(folder, new, turntable, serials or [], layout)
@@ -85,19 +83,6 @@ def calibrate(
             raise ScanError(f"{str(error).removesuffix('.')} (it sees {picture}).") from error
     figures = [job.figures_of(sensor, refinements.get(number)) for number, sensor in enumerate(opened.rig.sensors)]
     _show(opened.rig, figures, layout, folder, as_json)
-
-
-def _clicks(centres: list[str]) -> dict[int, tuple[float, float]]:
-    clicks = {}
-    for number, text in enumerate(centres):
-        try:
-            u, v = map(float, text.split(","))
-        except ValueError:
-            u = v = math.nan
-        if not math.isfinite(u + v):
-            raise InputError(f'"{text}" is not a pixel: write --centre U,V, such as --centre 320,270.')
-        clicks[number] = u, v
-    return clicks
 
 
 def _virtual_rig(folder: Path, new: bool) -> "Rig":

@@ -70,8 +70,8 @@ def _check_hardware(chosen: Path | None, virtual: bool, ruler: float | None) -> 
         raise DeviceError("No sensor was found: run `turnscan doctor` to see why.")
     with Guide() as guide, open_rig(rig, turntable=False) as opened:
         operator = guide.operator(opened)
+        operator.do(Chore.FETCH_BOARD)
         for number in range(len(rig.sensors)):
-            operator.do(Chore.FETCH_BOARD)
             check = check_sensor(opened, number, operator, board, guide.watch)
             name, picture = check.info.name, save_picture(check.picture, f"check-{number + 1}", folder)
             findings += [Finding(name, v.subject, "ok" if v.passed else "broken", v.text) for v in check.verdicts]

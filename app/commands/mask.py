@@ -1,11 +1,11 @@
 """turnscan mask."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from app.commands.options import pixel, pixels
 from app.console import AsJson, print_json, progress_shown
 from geometry.errors import InputError
 
@@ -35,11 +35,11 @@ def mask(
 
     gesture: Box | tuple[int, int]
     if box is not None and click is None:
-        gesture = Box(*_pixels(box, "--box", "210,140,330,300"))
+        gesture = Box(*map(round, pixels(box, "--box", "210,140,330,300")))
         if gesture.right <= gesture.left or gesture.bottom <= gesture.top:
             raise InputError(f"--box {box} has no area: give the top left corner, then the bottom right one.")
     elif click is not None and box is None:
-        u, v = _pixels(click, "--click", "270,220")
+        u, v = map(round, pixel(click, "--click"))
         gesture = u, v
     else:
         raise InputError("A mask needs one gesture: give either --box or --click.")
@@ -49,13 +49,3 @@ def mask(
         print_json({"pixels": found.area, "box": found.box})
     else:
         print(f"{out}: {found.area} pixels within {','.join(map(str, found.box))}")
-
-
-def _pixels(text: str, option: str, example: str) -> list[int]:
-    try:
-        numbers = [float(word) for word in text.split(",")]
-    except ValueError:
-        numbers = []
-    if len(numbers) != len(example.split(",")) or not all(map(math.isfinite, numbers)):
-        raise InputError(f'{option} cannot be "{text}": give pixels with commas between them, such as {example}.')
-    return [round(number) for number in numbers]

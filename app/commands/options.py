@@ -1,9 +1,12 @@
 """Arguments and options that several commands on a project share."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from geometry.errors import InputError
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 Category = Annotated[str | None, typer.Option(metavar="TEXT", help="The object's category.")]
@@ -16,3 +19,19 @@ RigFolder = Annotated[
     Path | None, typer.Option("--rig", metavar="DIR", help="Where the rig's calibration is, if not the usual place.")
 ]
 Virtual = Annotated[bool, typer.Option("--virtual", help="Use the virtual rig, which needs no hardware.")]
+
+
+def pixels(text: str, option: str, example: str) -> list[float]:
+    """An option's numbers: as many as the example has."""
+    try:
+        numbers = [float(word) for word in text.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) != len(example.split(",")) or not all(map(math.isfinite, numbers)):
+        raise InputError(f'{option} cannot be "{text}": give pixels with commas between them, such as {example}.')
+    return numbers
+
+
+def pixel(text: str, option: str) -> tuple[float, float]:
+    u, v = pixels(text, option, "320,240")
+    return u, v

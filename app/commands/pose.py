@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from app.commands.options import pixel
 from app.console import AsJson, print_json, progress_shown, tell
-from geometry.errors import InputError
 
 
 def pose(
@@ -29,8 +29,9 @@ def pose(
     from app.jobs.pose import pose_in_frame
     from labeling.poses.score import SURE
 
+    clicked = None if click is None else pixel(click, "--click")
     with progress_shown() as progress:
-        best, *_ = pose_in_frame(frame, model, model_unit.lower(), None if click is None else _pixel(click), progress)
+        best, *_ = pose_in_frame(frame, model, model_unit.lower(), clicked, progress)
     if as_json:
         print_json({"camera_from_model": best.camera_from_model.tolist(), "score": round(best.score, 3)})
     else:
@@ -38,11 +39,3 @@ def pose(
         print("camera_from_model", *rows, f"score {best.score:.2f}", sep="\n")
     if best.score < SURE:
         tell("This pose is doubtful: the object may be hidden, absent, or alike from several sides. Check it by eye.")
-
-
-def _pixel(text: str) -> tuple[float, float]:
-    try:
-        u, v = map(float, text.split(","))
-    except ValueError as error:
-        raise InputError(f'"{text}" is not a click: give a column and a row, as in --click 312,240.') from error
-    return u, v

@@ -13,6 +13,11 @@ Confirm = Callable[[float], None]
 DEFAULT_REVOLUTION_SECONDS = 30.0
 
 
+def turn_words(angle: float) -> str:
+    """What a `Confirm` says."""
+    return f"Turn the plate on by about {math.degrees(angle):.3g} degrees, and let go."
+
+
 class MotorlessTurntable(Turntable):
     """Wherever the plate is counts as the angle last asked for."""
 

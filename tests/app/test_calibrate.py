@@ -204,7 +204,7 @@ def test_the_command_asks_a_person_and_remembers_the_devices(plugged_in, tmp_pat
         (["--no-revolution"], "", "without a terminal"),
         (["--virtual"], "", "real rig"),
         (["--sensor", "9"], "", "choose among 1207"),
-        (["--centre", "a,b"], "", "not a pixel"),
+        (["--centre", "a,b"], "", "give pixels"),
         (["--centre", "1,1", "--centre", "2,2"], "", "once for each"),
         (["--board", "--ruler", "20"], "", "cannot be 20 mm"),
     ]:

@@ -56,7 +56,7 @@ def test_doubt_is_a_low_score_and_no_failure(files):
     [
         ("", ["--click", "320,225"], 'not plausible: give its unit as "mm"'),
         ("", ["--model-unit", "feet"], "not a unit"),
-        ("", ["--click", "middle"], "not a click"),
+        ("", ["--click", "middle"], "give pixels"),
         ("color/000.png", ["--model-unit", "mm"], "has no depth"),
     ],
 )

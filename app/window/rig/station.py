@@ -1,6 +1,5 @@
 """The rig's open devices. This runs in the driver's process, where an SDK can crash without taking the window along."""
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,6 +21,7 @@ from capture.scanning import Control, turntable_of
 from capture.sensors.discovery import family_states
 from capture.sensors.sensor import SensorInfo
 from capture.turntables.discovery import open_turntable
+from capture.turntables.motorless import turn_words
 from capture.turntables.ports import arduino_ports
 from capture.turntables.turntable import Turntable
 from capture.virtual.rig import VirtualRig
@@ -171,7 +171,7 @@ class Station:
             self._turn.acquire()
 
     def _ask_to_turn(self, angle: float) -> None:
-        self.ask(f"Turn the plate on by about {math.degrees(angle):.3g} degrees, and let go.")
+        self.ask(turn_words(angle))
 
     def _close_sensors(self) -> None:
         with suppress(DeviceError):
