@@ -5,29 +5,29 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from capture.rig import VIRTUAL
 from capture.sensors.sensor import SensorInfo
 from dataset.check_files import check_images, check_model
 from dataset.check_poses import intersecting, is_drawn
-from dataset.export.release import counted, posed_scans, title_of, why_left_out
+from dataset.export.release import posed_scans, title_of, why_left_out
 from dataset.project.annotations import GroundTruth, stale_instances
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
-from dataset.project.scenes import Scene
-from dataset.rig_store import has_rig, load_rig
+from dataset.project.scans import ScanRecord
+from dataset.project.scenes import FrameRecord, Scene
 from dataset.scan_folder import ScanFolder
 from dataset.splits import read_splits, read_withheld
-from geometry.camera import Calibration
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
+from geometry.words import counted
 from labeling.instances import Annotations, Instance
 
-Kind = Literal["damaged", "invisible", "stale", "unverified", "unfinished", "unreviewed", "fit", "intersecting"]
+Kind = Literal[
+    "damaged", "invisible", "stale", "doubtful", "unverified", "unfinished", "unreviewed", "fit", "intersecting"
+]
 Scorer = Callable[[Scene, Annotations], Annotations]
 """Gives the annotations with every pose scored, and saves nothing."""
-
-_Sensors = dict[SensorInfo, set[tuple[float, float]]]
-"""The depth units and offsets with which each has been used."""
 
 
 @dataclass(frozen=True)
@@ -59,20 +59,20 @@ def check_project(
     progress: Progress = silent,
 ) -> list[Finding]:
     """The blocking findings come first. Withheld scenes and frames are not looked at."""
-    sensors: _Sensors = {}
+    unverified: set[SensorInfo] = set()
     parts = [*project.objects(), *(project.scenes() if scenes else ())]
 
     def check(part: ProjectObject | Scene) -> list[Finding]:
         if isinstance(part, Scene):
-            found = _scene(part, sensors, only_published, scorer)
+            found = _scene(part, unverified, only_published, scorer)
             return _guarded(found, partial(Finding, "damaged", f"Scene {part.id}", scene=part.id))
-        return _guarded(_object(part, sensors), partial(Finding, "damaged", f"Object {part.id}", object=part.id))
+        return _guarded(_object(part, unverified), partial(Finding, "damaged", f"Object {part.id}", object=part.id))
 
     findings = []
     for done, found in enumerate(in_parallel(check, parts), 1):
         findings += found
         progress("Checking the project", done, len(parts))
-    findings += _guarded(_whole(project, sensors), partial(Finding, "damaged", "The project"))
+    findings += _guarded(_whole(project, unverified), partial(Finding, "damaged", "The project"))
     return sorted(findings, key=lambda finding: not finding.blocking)
 
 
@@ -87,12 +87,18 @@ def _guarded(findings: Iterable[Finding], damaged: Callable[[str], Finding]) -> 
     return found
 
 
-def _object(thing: ProjectObject, sensors: _Sensors) -> Iterator[Finding]:
+def _object(thing: ProjectObject, unverified: set[SensorInfo]) -> Iterator[Finding]:
     summary, model = thing.summary(), thing.model()
     finding = partial(Finding, subject=f"Object {thing.id}, {summary.name}", object=thing.id)
     thing.symmetries(), thing.natural_from_object()
     if summary.state == "stale":
         yield finding("stale", fault="its scans or recipe changed after its model was made", cure="rebuild it")
+    if summary.state == "doubtful":
+        yield finding(
+            "doubtful",
+            fault="one of its scans could not be merged into its model",
+            cure="place that scan by point pairs, or set it aside",
+        )
     if not model:
         yield finding("unfinished", fault="it has no model", cure="scan it, or import a mesh")
         return
@@ -102,11 +108,11 @@ def _object(thing: ProjectObject, sensors: _Sensors) -> Iterator[Finding]:
         views, record = scan.views(infrared=True), scan.record()
         if len(views) != len(record.views):
             raise InputError(f"{scan.folder} has {len(views)} of its {len(record.views)} views: restore the images.")
-        _note(sensors, record.sensor, views.calibration)
+        _note(unverified, record)
         yield from (finding("damaged", fault=fault) for fault in check_images(views))
 
 
-def _scene(scene: Scene, sensors: _Sensors, only_published: bool, scorer: Scorer | None) -> Iterator[Finding]:
+def _scene(scene: Scene, unverified: set[SensorInfo], only_published: bool, scorer: Scorer | None) -> Iterator[Finding]:
     withheld = read_withheld(scene)
     if withheld.scene or (only_published and why_left_out(scene)):
         return
@@ -116,7 +122,7 @@ def _scene(scene: Scene, sensors: _Sensors, only_published: bool, scorer: Scorer
         raise InputError(f"{scene.folder} has labels for frame {min(lost)}, which is missing: restore its folder.")
     for frame in frames:
         views = ScanFolder(frame.folder, infrared=True)
-        _note(sensors, frame.record().sensor, views.calibration)
+        _note(unverified, frame.record())
         for fault in check_images(views):
             sound = False
             yield finding("damaged", fault=fault)
@@ -151,27 +157,18 @@ def _doubt(annotations: Annotations, instance: Instance, frames: list[int]) -> t
     return None
 
 
-def _note(sensors: _Sensors, sensor: SensorInfo, calibration: Calibration) -> None:
-    sensors.setdefault(sensor, set()).add(_depth_terms(calibration))
+def _note(unverified: set[SensorInfo], record: ScanRecord | FrameRecord) -> None:
+    if not record.depth_verified and record.sensor.family != VIRTUAL:
+        unverified.add(record.sensor)
 
 
-def _depth_terms(calibration: Calibration) -> tuple[float, float]:
-    return round(calibration.depth_unit, 9), round(calibration.depth_offset, 9)
-
-
-def _whole(project: Project, sensors: _Sensors) -> Iterator[Finding]:
-    """Depth counts as verified if it carries a measured offset, or if this computer's rig says so."""
+def _whole(project: Project, unverified: set[SensorInfo]) -> Iterator[Finding]:
     read_splits(project)
-    verified = set(_verified_sensors())
-    for sensor, used in sorted(sensors.items(), key=lambda pair: pair[0].name):
-        if sensor.family != "virtual" and any(not terms[1] and (sensor, terms) not in verified for terms in used):
-            fault = "its depth is not known to have been verified against a board"
-            yield Finding("unverified", sensor.name, fault, "calibrate it with the board before capturing more")
-
-
-def _verified_sensors() -> Iterator[tuple[SensorInfo, tuple[float, float]]]:
-    try:
-        known = load_rig().sensors if has_rig() else ()
-    except InputError:  # `turnscan doctor` reports a damaged rig, which is no fault of the project
-        return
-    yield from ((each.info, _depth_terms(each.calibration)) for each in known if each.depth_verified)
+    for sensor in sorted(unverified, key=lambda sensor: sensor.name):
+        fault, cure = (
+            "its depth had not been verified against the board",
+            "calibrate it with the board before capturing more",
+        )
+        if sensor.family == "imported":
+            fault, cure = "its depth is not known to have been verified", "check a model's size against a ruler"
+        yield Finding("unverified", sensor.name, fault, cure)

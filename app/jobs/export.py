@@ -23,12 +23,16 @@ def export_project(
     credits: Credits | None = None,
     progress: Progress = silent,
 ) -> Exported:
-    """A done scene whose model has been rebuilt is scored again first, and is exported if it still agrees."""
+    """A done scene whose model has been rebuilt is scored again first, and is exported if it still agrees.
+
+    A format that carries textures has the missing ones made.
+    """
     for scene in project.scenes() if project.writable else ():
         with suppress(InputError):  # the export's own check reports damage
             if not read_withheld(scene).scene and read_annotations(scene).done and not is_done(scene):
                 rescore(scene, progress)
-    if format in FORMATS and FORMATS[format].simulated and project.writable:
-        for thing in filter(lacks_texture, project.objects()):
-            make_texture(thing, progress)
+    for thing in project.objects() if format in FORMATS and FORMATS[format].textured and project.writable else ():
+        with suppress(InputError):  # here too
+            if lacks_texture(thing):
+                make_texture(thing, progress)
     return publish(project, format, out, options, credits, progress)

@@ -13,7 +13,6 @@ from app.jobs.rebuild import build_model
 from app.jobs.reconstruct import result_names
 from capture.sensors.discovery import PLAYERS, open_recording
 from dataset.export.manifest import MANIFEST, Manifest
-from dataset.export.release import counted
 from dataset.files import write_file
 from dataset.importing.adding import Imported, importing_into
 from dataset.importing.bop import import_bop
@@ -35,6 +34,7 @@ from geometry.formats.stored import read_json
 from geometry.frame import Frame, View
 from geometry.mesh import Mesh
 from geometry.progress import Progress, silent
+from geometry.words import counted
 
 Kind = Literal["paper", "bop", "mesh", "clouds", "recording", "calibration", "scans"]
 

@@ -75,9 +75,10 @@ def take_scan(
         check_rig(rig, progress)
         datum, start, name = table.datum(), starting_angle(table, plan), uuid4().hex
         shared = {"revolution": name, "planned": plan.views, "averaged": plan.averaged, "settle": plan.settle}
+        shared |= {"datum": datum, "first_angle": start}
         scans = [
             thing.start_scan(
-                ScanRecord(sensor=known.info, datum=datum, first_angle=start, views=[], **shared),
+                ScanRecord(sensor=known.info, depth_verified=known.depth_verified, views=[], **shared),
                 known.calibration,
                 known.table,
                 known.empty,

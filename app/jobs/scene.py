@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import overload
 
+import numpy as np
+
 from app.jobs.background import Background
 from app.jobs.scan import DEFAULT_PLAN, check_plan, check_rig
 from capture.rig import OpenRig, Rig
@@ -41,7 +43,7 @@ def capture_frame(
         frames.append(rig.take(number, averaged))
     with _new_scene(project, name, "frame", tags) as scene:
         for number, frame in enumerate(frames):
-            scene.add_frame(View(frame), rig.sensors[number].info, rig.rig.sensor_from_sensor(0, number))
+            _store(scene, rig, number, View(frame), rig.rig.sensor_from_sensor(0, number))
     return Captured(scene)
 
 
@@ -60,10 +62,9 @@ def capture_sweep(
     """Follow one sensor until it is stopped or has enough frames. Sensors that take turns would move in between."""
     kept = 0
     with _new_scene(project, name, "sweep", tags) as scene, exposure_locked(rig), Background() as thread:
-        device = rig.alone(sensor)
-        for glimpse in sweep(device, spacing, control or Control()):
+        for glimpse in sweep(rig.alone(sensor), spacing, control or Control()):
             if glimpse.kept:
-                thread.run(partial(scene.add_frame, View(glimpse.frame), device.info, glimpse.scene_from_camera, kept))
+                thread.run(partial(_store, scene, rig, sensor, View(glimpse.frame), glimpse.scene_from_camera, kept))
                 kept += 1
             lost = glimpse.scene_from_camera is None
             progress("Lost: go back to where you were" if lost else "Move the sensor slowly", kept, most_frames)
@@ -91,8 +92,7 @@ def capture_revolution(
     moments: list[list[SceneFrame]] = []
 
     def keep(scene: Scene, views: list[View]) -> None:
-        pairs = zip(views, rig.sensors, strict=True)
-        moments.append([scene.add_frame(view, sensor.info, moment=len(moments)) for view, sensor in pairs])
+        moments.append([_store(scene, rig, number, view, moment=len(moments)) for number, view in enumerate(views)])
         if on_views:
             on_views(views)
 
@@ -107,6 +107,13 @@ def capture_revolution(
     except ScanError as error:
         return Captured(scene, f"The frames have no poses. {error}")
     return Captured(scene)
+
+
+def _store(
+    scene: Scene, rig: OpenRig, sensor: int, view: View, scene_from_camera: np.ndarray | None = None, moment: int = 0
+) -> SceneFrame:
+    known = rig.rig.sensors[sensor]
+    return scene.add_frame(view, known.info, scene_from_camera, moment, known.depth_verified)
 
 
 @contextmanager

@@ -15,8 +15,9 @@ from app.window.widgets.cards import Card, Cards
 from app.window.widgets.empty import Empty
 from app.window.widgets.facts import Facts
 from app.window.widgets.fields import Text, field
-from app.window.widgets.parts import PANEL_WIDTH, Segments, button, card, confirmed, counted, label, row, section, split
+from app.window.widgets.parts import PANEL_WIDTH, Segments, button, card, confirmed, label, row, section, split
 from dataset.project.objects import ProjectObject, Summary
+from geometry.words import counted
 
 
 class LibraryPage(Page):

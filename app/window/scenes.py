@@ -24,7 +24,6 @@ from app.window.widgets.parts import (
     button,
     card,
     column,
-    counted,
     holding,
     label,
     row,
@@ -37,6 +36,7 @@ from dataset.project.project import Project
 from dataset.project.scenes import Scene, SceneRecord
 from dataset.scan_folder import MOST_VIEWS
 from geometry.errors import InputError
+from geometry.words import counted
 from reconstruction.verdict import FEWEST_VIEWS
 
 KINDS = {

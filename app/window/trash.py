@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtCore import QObject, Signal
 
 from app.window.state import State
-from app.window.widgets.parts import counted
 from dataset.project.objects import ProjectObject
 from dataset.project.scenes import Scene
 from geometry.errors import TurnscanError
+from geometry.words import counted
 
 Item = ProjectObject | Scene
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from dataset.check import Finding
-from dataset.export.format import require
+from dataset.export.format import Format, require
 from dataset.export.release import Release
 from dataset.export.stage import Made, Piece, Stage
 from dataset.export.things import Thing
@@ -21,6 +21,7 @@ from geometry.mesh import Mesh
 DENSITY = 500.0
 """Kilograms a cubic metre, for an object that nobody has weighed."""
 VISUAL = "visual"
+CHANGES = "Inertia is that of an even solid. Collisions are with convex pieces, which fill small hollows."
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +67,21 @@ def numbers(*values: float) -> str:
     return " ".join(f"{value:.7g}" for value in values)
 
 
-def write_bodies(
-    file_name: str, describe: Callable[[Body], ElementTree.Element], release: Release, stage: Stage
-) -> None:
+def format_of(summary: str, file_name: str, describe: Callable[[Body], ElementTree.Element], guide: str) -> Format:
+    """A folder for each object, with its meshes and the XML that `describe` gives."""
+    return Format(
+        summary,
+        partial(_write, file_name, describe),
+        partial(_read_back, file_name),
+        lambda release: guide,
+        lambda release: CHANGES,
+        shows_frames=False,
+        simulated=True,
+        textured=True,
+    )
+
+
+def _write(file_name: str, describe: Callable[[Body], ElementTree.Element], release: Release, stage: Stage) -> None:
     def make(thing: Thing) -> Made:
         ElementTree.indent(root := describe(body := Body.of(thing)))
         files = body.files | {file_name: ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"}
@@ -79,15 +92,11 @@ def write_bodies(
     )
 
 
-def read_bodies_back(file_name: str, release: Release, folder: Path) -> None:
+def _read_back(file_name: str, release: Release, folder: Path) -> None:
     for thing in release.models:
         path = folder / folder_of(thing) / file_name
         named = {each.get("file") or each.get("filename") for each in ElementTree.parse(path).iter()}
         require(all((path.parent / name).is_file() for name in named if name), path, "all of its meshes")
-
-
-def changes(release: Release) -> str:
-    return "Inertia is that of an even solid. Collisions are with convex pieces, which fill small hollows."
 
 
 def unweighed(release: Release) -> list[Finding]:

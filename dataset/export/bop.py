@@ -216,4 +216,4 @@ def changes(release: Release) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-FORMAT = Format("the BOP benchmark's layout, for 6D poses", write, read_back, guide, changes, refusal)
+FORMAT = Format("the BOP benchmark's layout, for 6D poses", write, read_back, guide, changes, refusal, textured=True)

@@ -8,8 +8,9 @@ from importlib.metadata import version
 from dataset.check import Finding
 from dataset.export.format import Format
 from dataset.export.options import Credits
-from dataset.export.release import Release, counted
+from dataset.export.release import Release
 from dataset.splits import SPLITS
+from geometry.words import counted
 
 CONVENTIONS = """\
 - Cameras follow OpenCV: x right, y down, z forward, and pixel centres on whole numbers.

@@ -29,7 +29,9 @@ class Format:
     options: tuple[str, ...] = ()
     """The fields of `Options` that it heeds, besides `views`."""
     simulated: bool = False
-    """Whether its models need a texture and a mass."""
+    """Whether its models need a mass."""
+    textured: bool = False
+    """Whether it carries the models' textures."""
 
 
 class UnsoundError(TurnscanError):

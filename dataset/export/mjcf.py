@@ -1,13 +1,9 @@
 """MJCF, for MuJoCo: a free body for each object."""
 
-from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
-from dataset.export import bodies
-from dataset.export.bodies import VISUAL, Body, numbers
-from dataset.export.format import Format
+from dataset.export.bodies import VISUAL, Body, format_of, numbers
 
-FILE = "model.xml"
 GUIDE = """
 ## Files
 
@@ -47,12 +43,4 @@ def describe(body: Body) -> Element:
     return root
 
 
-FORMAT = Format(
-    "MJCF bodies for MuJoCo, with convex pieces and inertia",
-    partial(bodies.write_bodies, FILE, describe),
-    partial(bodies.read_bodies_back, FILE),
-    lambda release: GUIDE,
-    bodies.changes,
-    shows_frames=False,
-    simulated=True,
-)
+FORMAT = format_of("MJCF bodies for MuJoCo, with convex pieces and inertia", "model.xml", describe, GUIDE)

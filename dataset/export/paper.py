@@ -244,4 +244,6 @@ def read_back(release: Release, folder: Path) -> None:
             require(size in file.read(512), path, "the depth image's rows and columns")
 
 
-FORMAT = Format("the paper's layout: images, clouds, meshes and text labels", write, read_back, lambda release: GUIDE)
+FORMAT = Format(
+    "the paper's layout: images, clouds, meshes and text labels", write, read_back, lambda release: GUIDE, textured=True
+)

@@ -10,12 +10,13 @@ from dataset.export.format import Format
 from dataset.export.formats import FORMATS
 from dataset.export.manifest import MANIFEST
 from dataset.export.options import Credits, Options, change_credits
-from dataset.export.release import Release, counted
+from dataset.export.release import Release
 from dataset.export.stage import staging
 from dataset.project.project import Project
 from dataset.splits import Splits, extended, read_splits, split_project
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
+from geometry.words import counted
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from dataset.scan_folder import MOST_VIEWS
 from dataset.splits import Split, Splits, read_splits, read_withheld
 from geometry.errors import InputError
 from geometry.transforms import inverse
+from geometry.words import counted
 
 Refusal = Callable[[Shot], str | None]
 """Why a format cannot hold a shot, if it cannot."""
@@ -155,10 +156,6 @@ def why_left_out(scene: Scene) -> str | None:
 
 def title_of(scene: Scene) -> str:
     return f"Scene {scene.id}, {scene.record().name}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def posed_scans(thing: ProjectObject, model: ModelVersion) -> dict[int, tuple[np.ndarray, list[int]]]:

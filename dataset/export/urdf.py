@@ -1,14 +1,10 @@
 """URDF, for ROS, Gazebo, PyBullet and Isaac: a robot of one link for each object."""
 
-from functools import partial
 from itertools import combinations_with_replacement
 from xml.etree.ElementTree import Element, SubElement
 
-from dataset.export import bodies
-from dataset.export.bodies import VISUAL, Body, numbers
-from dataset.export.format import Format
+from dataset.export.bodies import VISUAL, Body, format_of, numbers
 
-FILE = "model.urdf"
 GUIDE = """
 ## Files
 
@@ -44,12 +40,4 @@ def _shape(link: Element, use: str, mesh: str) -> Element:
     return shape
 
 
-FORMAT = Format(
-    "URDF bodies for simulators, with convex pieces and inertia",
-    partial(bodies.write_bodies, FILE, describe),
-    partial(bodies.read_bodies_back, FILE),
-    lambda release: GUIDE,
-    bodies.changes,
-    shows_frames=False,
-    simulated=True,
-)
+FORMAT = format_of("URDF bodies for simulators, with convex pieces and inertia", "model.urdf", describe, GUIDE)

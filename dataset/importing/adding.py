@@ -91,10 +91,17 @@ class LabelledScene:
         self._meshes: dict = {}
 
     def add_frame(
-        self, id: int, view: View, sensor: SensorInfo, place: np.ndarray | None, moment: int, stated: list[Stated]
+        self,
+        id: int,
+        view: View,
+        sensor: SensorInfo,
+        place: np.ndarray | None,
+        moment: int,
+        stated: list[Stated],
+        depth_verified: bool = False,
     ) -> None:
         """`place` is scene_from_camera."""
-        stored = self.scene.add_frame(view, sensor, place, moment)
+        stored = self.scene.add_frame(view, sensor, place, moment, depth_verified)
         if stored.id < id:
             stored = SceneFrame(stored.store, move(stored.folder, numbered(stored.folder.parent, id)))
         self._cameras[stored.id] = place

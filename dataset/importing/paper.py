@@ -99,4 +99,5 @@ def _add_frame(scene: LabelledScene, folder: Path, ids: dict[int, int]) -> None:
         masks = {layer: mask(runs) for layer, runs in each.masks.items()}
         stated.append(Stated(each.id, ids[each.object], pose, masks, each.attributes))
     place = np.array(record.scene_from_camera) if record.scene_from_camera else None
-    scene.add_frame(int(folder.name), View(frame, record.angle), record.sensor, place, record.moment, stated)
+    view = View(frame, record.angle)
+    scene.add_frame(int(folder.name), view, record.sensor, place, record.moment, stated, record.depth_verified)

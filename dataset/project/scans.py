@@ -36,6 +36,8 @@ class ScanRecord(Stored):
     """scan.json."""
 
     sensor: SensorInfo
+    depth_verified: bool = False
+    """Whether the sensor's depth had been measured against the board."""
     revolution: str
     """Shared by the scans that several sensors took together."""
     planned: int = Field(gt=0)

@@ -26,6 +26,8 @@ class FrameRecord(Stored):
     """frame.json."""
 
     sensor: SensorInfo
+    depth_verified: bool = False
+    """Whether the sensor's depth had been measured against the board."""
     moment: int = 0
     """Shared by the frames that several sensors took together."""
     scene_from_camera: StoredTransform | None = None
@@ -90,11 +92,21 @@ class Scene(Part[SceneRecord]):
         return SceneFrame(self.store, folder)
 
     def add_frame(
-        self, view: View, sensor: SensorInfo, scene_from_camera: np.ndarray | None = None, moment: int = 0
+        self,
+        view: View,
+        sensor: SensorInfo,
+        scene_from_camera: np.ndarray | None = None,
+        moment: int = 0,
+        depth_verified: bool = False,
     ) -> SceneFrame:
         frame, pose = view.frame, _rows(scene_from_camera)
         record = FrameRecord(
-            sensor=sensor, moment=moment, scene_from_camera=pose, angle=view.angle, running_time=frame.running_time
+            sensor=sensor,
+            depth_verified=depth_verified,
+            moment=moment,
+            scene_from_camera=pose,
+            angle=view.angle,
+            running_time=frame.running_time,
         )
         with self.store.staging() as staged:
             texts = {"camera.json": StoredCalibration.of(frame.calibration), SceneFrame.RECORD: record}

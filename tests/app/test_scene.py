@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from app.jobs.scan import take_scan
 from app.jobs.scene import capture_frame, capture_revolution, capture_sweep
 from app.jobs.virtual import carrier, clutter
 from capture.scanning import Control
@@ -34,6 +37,14 @@ def test_a_frame_needs_no_turntable_and_relates_the_sensors(project):
     assert [frame.record().sensor for frame in scene.frames()] == [sensor.info for sensor in rig.sensors]
     assert worst_slip(scene.frames(), truths) < 1e-6
     assert scene.frame(1).frame(infrared=True).infrared is not None
+
+
+def test_frames_and_scans_record_whether_depth_was_verified(project):
+    with small_rig(*clutter(), sensors=(KINECT2, CARMINE), resolution=0.25) as rig:
+        rig.adopt(rig.rig.with_sensor(1, replace(rig.rig.sensors[1], depth_verified=True)))
+        frames = capture_frame(project, rig, "desk").scene.frames()
+        scans = take_scan(project.add_object("clutter"), rig, QUICK).scans
+    assert [each.record().depth_verified for each in (*frames, *scans)] == [False, True, False, True]
 
 
 @pytest.mark.parametrize("direction", [1, -1])

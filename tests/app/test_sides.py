@@ -9,6 +9,7 @@ from app.jobs import sides
 from app.jobs.rebuild import build_model
 from app.jobs.scan import take_scan
 from capture.virtual.objects import built_in
+from dataset.check import check_project
 from dataset.project.project import Project
 from geometry.errors import InputError
 from geometry.transforms import inverse, transform_points
@@ -57,6 +58,7 @@ def test_another_object_is_left_out_until_it_is_set_aside(project):
     assert "scan 2 not merged" in result.stdout
     assert thing.summary().state == "doubtful"
     assert [line.state for line in sides.scan_lines(thing)] == ["in the model", "not merged"]
+    assert [finding.kind for finding in check_project(project)] == ["doubtful"]
 
     picture = project.path.parent / "next side é.png"
     figures = json.loads(run("sides", project.path, 1, "--set-aside", 2, "--picture", picture, "--json").stdout)
@@ -64,6 +66,18 @@ def test_another_object_is_left_out_until_it_is_set_aside(project):
     assert "on its side" in figures["next"]
     assert picture.exists()
     assert thing.summary().state == "ready"
+
+
+def test_a_view_that_is_left_out_stays_the_same_view_when_an_earlier_scan_is_set_aside(project):
+    thing = project.add_object("robot")
+    scan(thing, "can"), scan(thing, STANDING)
+    first = thing.scans()[0]
+    thing.leave_out({(2, 3)})
+    assert thing.recipe().views.leave_out == (first.record().planned + 3,)
+    thing.set_aside(first)
+    assert thing.recipe().views.leave_out == (3,)
+    thing.set_aside(first, False)
+    assert thing.views_left_out() == {(2, 3)}
 
 
 def test_point_pairs_are_kept_with_the_scan_and_give_the_start(project, monkeypatch):

@@ -9,8 +9,8 @@ from app.window.state import State
 from app.window.widgets.empty import Empty
 from app.window.widgets.parts import Glyph, button, clear, column, holding, label, row, scrolled
 from dataset.check import Finding
-from dataset.export.release import counted
 from dataset.project.project import Project
+from geometry.words import counted
 
 MOST_SHOWN = 200
 

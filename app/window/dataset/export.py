@@ -15,9 +15,9 @@ from dataset.export.formats import FORMATS
 from dataset.export.manifest import MANIFEST
 from dataset.export.options import THINNINGS, Credits, Options, read_credits
 from dataset.export.publish import Exported
-from dataset.export.release import counted
 from dataset.importing.reading import entries
 from dataset.project.project import Project
+from geometry.words import counted
 
 MOST_NAMED = 8
 

@@ -12,7 +12,7 @@ from app.window.dataset.statistics import StatisticsTab
 from app.window.page import Page
 from app.window.state import State
 from app.window.widgets.parts import PANEL_WIDTH, button, card, column, row, scrolled, split
-from dataset.export.release import counted
+from geometry.words import counted
 
 
 class DatasetPage(Page):

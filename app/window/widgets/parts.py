@@ -208,10 +208,6 @@ def split(settings: QSettings, name: str, *panes: QWidget | tuple[QWidget, int])
     return splitter
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count} {thing}" if count == 1 else f"{count} {thing}s"
-
-
 def confirmed(parent: QWidget, question: str, words: str, yes: str) -> bool:
     """Ask before something that cannot be undone."""
     box = QMessageBox(QMessageBox.Icon.NoIcon, "turnscan", question, QMessageBox.StandardButton.Cancel, parent)

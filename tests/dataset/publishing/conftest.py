@@ -8,6 +8,7 @@ import pytest
 from app.jobs.export import export_project
 from app.jobs.rebuild import build_model
 from app.jobs.scan import take_scan
+from app.jobs.texture import make_texture
 from capture.virtual.objects import built_in
 from capture.virtual.settings import KINECT2
 from dataset.project.project import Project
@@ -30,6 +31,7 @@ def original(home):
     with small_rig(built_in("robot").at(0.02), sensors=(KINECT2,), resolution=0.4) as rig:
         thing = project.add_object('<b>Röbot | "2"', "toys")
         build_model(thing, take_scan(thing, rig, QUICK).segmented)
+    make_texture(thing)
     for id in (3, 4):
         project.object(id).set_natural_from_object(rigid((0, 0, 0.7), (0.01, 0, 0)))
     project.object(2).set_symmetries(SymmetryGroup([rigid((0, 0, 3.141592653589793))]))

@@ -39,17 +39,17 @@ def test_damage_is_reported_by_name_and_hides_no_other(project):
     )
 
 
-def test_doubtful_labels_stale_models_and_unverified_sensors_are_warned_of(project, monkeypatch, tmp_path):
+def test_doubtful_labels_stale_models_and_unverified_sensors_are_warned_of(project):
     def spoil(labels):
         mug, carton, robot, _ = labels.instances
         afloat = moved(robot, rigid(translation=(0, -0.03, -0.05))).changed(checks={}, method="imported")
         return labels.with_instances(mug.changed(accepted_by=None), afloat, carton.changed(id=5))
 
-    monkeypatch.setenv("TURNSCAN_RIG", str(tmp_path / "no rig"))
     change_labels(project.scene(2), spoil)
     (project.object(4).folder / "recipe.toml").write_text("[meshing]\nvoxel_mm = 4")
     frame = project.scene(3).frame(1).frame()
     project.add_scene("Real", "frame").add_frame(View(frame), SensorInfo("realsense", "1", "D435"))
+    project.add_scene("True", "frame").add_frame(View(frame), SensorInfo("realsense", "2", "D455"), depth_verified=True)
     before, found = contents(project.path), run("check", project.path)
     assert {(each["kind"], each["subject"].split(", ")[-1]) for each in found} >= {
         ("stale", '<b>Röbot | "2"'),
@@ -59,6 +59,7 @@ def test_doubtful_labels_stale_models_and_unverified_sensors_are_warned_of(proje
         ("unfinished", "Real"),
         ("unverified", "D435"),
     }
+    assert not any(each["subject"] == "D455" for each in found)
     assert any("instances 2 and 5" in each["words"] for each in found) and contents(project.path) == before
 
 
