@@ -25,6 +25,8 @@ class Cutout:
     texture: np.ndarray
     """Those colours less the slow changes that lighting makes, for matching views."""
     noise: float
+    pixel: float
+    """The width of a depth pixel at the table."""
     angle: float | None
     table_from_camera: np.ndarray
     """The setup's, unless this view shows the table somewhere else."""

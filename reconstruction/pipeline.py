@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from geometry.errors import ScanError
 from geometry.frame import Frame, View
@@ -62,10 +63,10 @@ def _each_alone(
 ) -> tuple[dict[int, Solved], dict[int, int], dict[int, str]]:
     """The scans that give a model; for some, the scan in whose frame they lie; and what is wrong with the rest."""
     leave_out = verdict.views_to_leave_out(recipe, sum(source.views for source in sources.values()))
-    scans, beside, failures, first_view = dict[int, Solved](), {}, {}, 0
-    for id, source in sources.items():
-        own = [view - first_view for view in leave_out if 0 <= view - first_view < source.views]
-        first_view += source.views
+    starts = dict(zip(sources, accumulate((source.views for source in sources.values()), initial=0), strict=False))
+    scans, beside, failures = dict[int, Solved](), {}, {}
+    for id, source in sorted(sources.items(), key=lambda item: item[1].pixel):
+        own = [view - starts[id] for view in leave_out if 0 <= view - starts[id] < source.views]
         try:
             setup, cutouts = source.segment(stages)
             sibling = next((other for other in scans if source.shares_revolution(sources[other])), None)
@@ -77,7 +78,7 @@ def _each_alone(
             failures[id] = str(error)
     if not scans:
         raise ScanError(failures[id])
-    return scans, beside, failures
+    return {id: scans[id] for id in sources if id in scans}, beside, failures
 
 
 def _finished(solved: Solved, recipe: Recipe, stages: Stages) -> Model:

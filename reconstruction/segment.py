@@ -45,6 +45,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         has_color=has_color,
         texture=texture_of(colors, kept & has_color, surface.facing, setup.pixel),
         noise=setup.noise,
+        pixel=setup.pixel,
         angle=view.angle,
         table_from_camera=region.table_from_camera,
         marks=rings(region, mask, setup) if setup.is_disc else None,

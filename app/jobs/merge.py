@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from app.jobs.reconstruct import Outcome, textured_mesh
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
@@ -46,7 +48,9 @@ def source_of(scan: ScanFolder, recipe: Recipe) -> Source:
         with scan.reading_ahead(surveyed_views(len(scan))):
             return segment_scan(scan, recipe, scan.empty(), scan.rig.table(), stages)
 
-    return Source(len(scan), segment, scan.rig.revolution)
+    table = scan.rig.table()
+    distance = float(np.linalg.norm(table.table_from_camera[:3, 3])) if table else 1
+    return Source(len(scan), segment, scan.rig.revolution, pixel=distance / scan.calibration.depth.fx)
 
 
 def merged_model(sources: Mapping[int, Source], last: Path, recipe: Recipe, progress: Progress) -> Model:

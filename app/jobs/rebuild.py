@@ -75,7 +75,9 @@ def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: Segmented |
 
         start = Start(pairs.scan, paired_pose(np.array(pairs.here), np.array(pairs.there)))
     if live and live.recipe == recipe:
-        return Source(len(live.cutouts), lambda _: (live.setup, live.cutouts), record.revolution, start)
+        return Source(
+            len(live.cutouts), lambda _: (live.setup, live.cutouts), record.revolution, start, live.setup.pixel
+        )
     return replace(source_of(scan.views(), recipe), revolution=record.revolution, start=start)
 
 

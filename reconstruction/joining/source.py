@@ -32,6 +32,8 @@ class Source:
     revolution: str | None = None
     """Shared by the scans that several sensors took together."""
     start: Start | None = None
+    pixel: float = 0
+    """The width of a depth pixel at the table. Of the sensors of one revolution, the finest leads."""
 
     @classmethod
     def of(cls, views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None) -> Self:

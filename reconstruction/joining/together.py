@@ -30,7 +30,8 @@ def place(
 
     `beside` names, for some scans, the one in whose frame they already lie.
     """
-    placed, matches, tried = {next(iter(scans)): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
+    first = next(iter(scans))
+    placed, matches, tried = {beside.get(first, first): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
     placed |= {id: placed[other] for id, other in beside.items() if other in placed}
     if len(placed) == len(scans):
         return placed, matches

@@ -27,15 +27,22 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
     hidden = np.zeros_like(cleared)
     object_from_node = rigid(translation=grid.origin) @ np.diag([grid.spacing] * 3 + [1])
 
+    finest = min(view.cutout.pixel for view in views)
+
     def prepare(view: PosedView) -> tuple:
         cutout, surface = view.cutout, view.cutout.surface
         readings = np.where(surface.trust > 0, surface.depth, cutout.frame.depth)
-        clear = readings - np.float32(cutout.noise / 2)
+        # A reading between a nearer and a farther one mixes the two, and clears only up to the nearer.
+        square = np.ones((3, 3), np.uint8)
+        nearest = cv2.erode(np.where(readings > 0, readings, np.float32(100)), square)
+        mixed = np.minimum(readings - nearest, cv2.dilate(readings, square) - readings) > 2 * band
+        clear = np.where(mixed, nearest, readings) - np.float32(cutout.noise / 2)
         camera_from_node = inverse(view.object_from_camera) @ object_from_node
         block_pixels = BLOCK * grid.spacing * np.sqrt(3) * cutout.camera.fx / max(surface.depth.max() / 1.2, 0.05)
         around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)
         limits = cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)
-        return surface.depth, surface.facing, surface.trust, clear, *limits, camera_from_node, cutout.camera.lens
+        worth = min(1.3 * finest / cutout.pixel, 1) ** 2  # or a coarse sensor would carve off what a fine one saw
+        return surface.depth, surface.facing, surface.trust, clear, *limits, camera_from_node, cutout.camera.lens, worth
 
     prepared = list(in_parallel(prepare, views))
 
@@ -63,6 +70,7 @@ def _add_view(
     farthest: np.ndarray,
     camera_from_node: np.ndarray,
     lens: np.ndarray,
+    worth: float,
     spacing: float,
     band: float,
     start: int,
@@ -85,7 +93,7 @@ def _add_view(
                 if z - radius > farthest[int(v + 0.5), int(u + 0.5)] + band:
                     continue
                 if z + radius < least_clear[int(v + 0.5), int(u + 0.5)] - band:
-                    cleared[bi, bj, bk] += 1
+                    cleared[bi, bj, bk] += worth
                     continue
                 # Within a block, the projection is as good as linear.
                 iu, iv, iz = _slopes(camera_from_node, lens, 0, x, y, z)
@@ -103,8 +111,8 @@ def _add_view(
                         weight = trust[row, column] * min(1 + distance / band, 1)
                     else:
                         distance, weight = band, SEEN_THROUGH * (depth < clear[row, column])
-                    sums[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight * distance
-                    weights[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += weight
+                    sums[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += worth * weight * distance
+                    weights[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += worth * weight
 
 
 @kernel
