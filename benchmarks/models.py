@@ -1,4 +1,4 @@
-"""The figures of docs/models.md: python -m benchmarks.models"""
+"""How true textures, symmetries and simulation are: python -m benchmarks.models"""
 
 import tempfile
 import time
