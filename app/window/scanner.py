@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from app.jobs.scan import check_plan
+from app.window.child import Work
 from app.window.objects import Objects
 from app.window.rig import captures
 from app.window.rig.captures import Taken
@@ -49,27 +50,25 @@ class Scanner(QObject):
             self.changed.emit()
 
     def start(self, name: str, category: str, plan: Plan) -> None:
+        """The driver's process names the object, since a write to a slow disk would stall the window."""
         assert self._state.project
         check_plan(plan)
-        if thing := self.again:
-            thing.rename(name)
-            thing.recategorise(category or None)
-        self.taken = Taken(0, plan.views, None)
-        self._run(thing or self._state.project.add_object(name, category or None), plan)
+        self.thing, self.taken = self.again, Taken(0, plan.views, None)
+        id = self.again.id if self.again else None
+        self._run(name, partial(captures.start_scan, self._state.project.path, id, name, category or None, plan))
 
     def resume(self) -> None:
         assert self.again
-        self._run(self.again, None)
+        self._follow(self.again.id)
+        self._run(self.again.record().name, partial(captures.scan, self.again.store.root, self.again.id, None))
 
-    def _run(self, thing: ProjectObject, plan: Plan | None) -> None:
-        """Until a scan is finished, the next try is of the same object, so a failure leaves no namesakes behind."""
-        self.thing = self.again = thing
+    def _run(self, name: str, job: Work[bool]) -> None:
         self.running = True
 
         def done(finished: bool) -> None:
-            if finished:
+            if finished and self.thing:
                 self.again = None
-                self._objects.build(thing.id)
+                self._objects.build(self.thing.id)
                 self.finished.emit()
 
         def end() -> None:
@@ -77,12 +76,19 @@ class Scanner(QObject):
             self._state.objects_changed.emit()
             self.changed.emit()
 
-        job = partial(captures.scan, thing.store.root, thing.id, plan)
-        self._rig.run(thing.record().name, job, done, self._advance, end)
-        self._state.select_object(thing.id)
-        self._state.objects_changed.emit()
+        self._rig.run(name, job, done, self._advance, end)
         self.changed.emit()
 
-    def _advance(self, taken: Taken) -> None:
-        self.taken = taken
+    def _follow(self, id: int) -> None:
+        """Until a scan is finished, the next try is of the same object, so a failure leaves no namesakes behind."""
+        assert self._state.project
+        self.thing = self.again = self._state.project.object(id)
+        self._state.select_object(id)
+        self._state.objects_changed.emit()
+
+    def _advance(self, event: Taken | int) -> None:
+        if isinstance(event, Taken):
+            self.taken = event
+        else:
+            self._follow(event)
         self.changed.emit()

@@ -59,7 +59,7 @@ class CalibrationPanel(QWidget):
         self._options.setVisible(not running)
         self.facts.setVisible(not running)
         self._cancel.setVisible(bool(running))
-        self.verdict.setVisible(not self._rig.question)
+        self.verdict.setVisible(not (self._rig.question and self._rig.question.waits))
         if running:
             self._say(f"{running.activity or 'Starting'}…", "muted")
         elif status:

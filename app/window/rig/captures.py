@@ -13,7 +13,7 @@ from app.jobs.virtual import carrier, clutter, laid_for_scan
 from app.window.child import Link
 from app.window.rig.live_cloud import LiveCloud
 from app.window.rig.station import Pictures, Question, station
-from capture.calibration.guide import BoardPose
+from capture.calibration.guide import CALIBRATION_POSES, BoardPose
 from capture.calibration.holding import Guidance
 from capture.calibration.operator import Chore, Operator
 from capture.calibration.overlay import draw_guidance
@@ -64,8 +64,9 @@ def calibrate(steps: calibration.Steps, unattended: bool, link: Link) -> None:
                 hands.hold_board(info, pose)
 
         def watch(guidance: Guidance) -> None:
-            link("Looking for the board", 0, 1)
-            link.send(Question(f"{guidance.pose.words}\n{guidance.hint or 'Good.'}", waits=False))
+            done, poses = CALIBRATION_POSES.index(guidance.pose), len(CALIBRATION_POSES)
+            link(f"{opened.sensors[holding].info.name}, pose {done + 1} of {poses}", done, poses)
+            link.send(Question(f"{guidance.pose.words}\n\n{guidance.hint or 'Good.'}", waits=False))
             link.send(Pictures.of(holding, guidance.frame, draw_guidance(guidance, steps.board or BOARD)))
 
         operator, before = Operator(do, hold_board), [opened.rig]
@@ -83,6 +84,17 @@ def calibrate(steps: calibration.Steps, unattended: bool, link: Link) -> None:
             opened.adopt(before[-1])  # what is in use is always what is saved
             if hands:
                 hands.do(Chore.PLACE_OBJECT)
+
+
+def start_scan(project: Path, id: int | None, name: str, category: str | None, plan: Plan, link: Link) -> bool:
+    """Name this object, or with no id a new one. Its id is sent before the scan begins."""
+    if id is None:
+        id = Project(project).add_object(name, category).id
+    else:
+        (thing := Project(project).object(id)).rename(name)
+        thing.recategorise(category)
+    link.send(id)
+    return scan(project, id, plan, link)
 
 
 def scan(project: Path, id: int, plan: Plan | None, link: Link) -> bool:
