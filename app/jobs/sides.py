@@ -82,6 +82,8 @@ def scan_numbered(thing: ProjectObject, id: int) -> Scan:
 def next_side(thing: ProjectObject) -> NextSide:
     """For a sensor placed as in the model's first scan."""
     version = _model(thing)
+    if version.record().imported_from:
+        return NextSide("A scan would replace the imported mesh.")
     model_from_object = inverse(version.object_from_model())
     mesh, unseen, elevation = version.mesh().transformed(model_from_object), version.unseen_faces(), USUAL_ELEVATION
     if poses := version.object_from_camera():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dataset.export.release import sensor_keys, why_left_out
+from dataset.export.release import UNSCORED, sensor_keys, why_left_out
 from dataset.project.project import Project
 from dataset.project.store import plain_text
 from dataset.splits import Rule, Split, Splits, Withheld, read_splits, read_withheld, split_project
@@ -23,6 +23,11 @@ class Standing:
     withheld: Withheld
     left_out: str | None
     """Why no export has it."""
+
+    @property
+    def unscored(self) -> bool:
+        """It is done, and an export will take it if its poses still fit."""
+        return self.left_out == UNSCORED
 
 
 def divide(

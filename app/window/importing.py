@@ -31,13 +31,14 @@ class Importer:
         if not (project and (choices := _choices(source))):
             return
 
-        def done(imported: tuple[list[int], str]) -> None:
-            unbuilt, notes = imported
+        def done(imported: tuple[list[int], list[int], str]) -> None:
+            objects, unbuilt, notes = imported
             if notes:
                 state.warn(notes)
-            for id in unbuilt if state.project is project else ():
-                state.service(Objects).build(id)
-                state.select_object(id)
+            if objects and state.project is project:
+                state.select_object(objects[-1])
+                for id in unbuilt:
+                    state.service(Objects).build(id)
 
         job = partial(work.bring, project.path, source, choices)
         state.tasks.run(f"Importing {source.name}", job, done, child=state.worker, on_end=state.announce_changes)

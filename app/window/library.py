@@ -140,7 +140,7 @@ class LibraryPage(Page):
             self.category.suggest(self.objects.categories())
         self._facts.state(_facts(one) if one else {})
         self._problem.setText((one and self.objects.problem(one.id)) or "")
-        self.rescan.setText("Resume" if one and one.state == "interrupted" else "Scan again")
+        self.rescan.setText({"interrupted": "Resume", "unscanned": "Scan"}.get(one.state if one else "", "Scan again"))
         for part in (self.name, self.inspect, self.rename, self.rescan):
             part.setEnabled(bool(one) and not trash)
         for other in (self.category, self.delete):

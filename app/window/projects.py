@@ -59,9 +59,14 @@ class Projects:
         from app.window import work
 
         state, announce = self._state, self._state.announce_changes
+
+        def done(_: None) -> None:
+            words = "The demo is ready. Its first scene is labelled, and its second awaits your review."
+            state.tell(words, ("Label", lambda: state.page_wanted.emit("Label")))
+
         if self.open(path, create=True):
             job = partial(work.fill_demo, path.resolve())
-            state.tasks.run("Demo", job, child=state.worker, on_event=lambda _: announce(), on_end=announce)
+            state.tasks.run("Demo", job, done, child=state.worker, on_event=lambda _: announce(), on_end=announce)
             self._connect_virtual()
 
     def take_dropped(self, path: Path) -> None:

@@ -151,6 +151,8 @@ class ScanPage(Page):
             self.words.setText("Paused" if self.rig.paused else "Scanning. Keep your hands clear.")
         elif scanner.interrupted:
             self.words.setText("These views are saved. Leave the object as it is to resume.")
+        elif scanner.again and scanner.again.model():
+            self.words.setText("Lay it on another side,\nand press Enter.")
         else:
             self.words.setText(f"Put {'the next' if whole else 'an'} object on the table,\nand press Enter.")
         if taken.cloud and taken.cloud is not self._cloud:

@@ -26,11 +26,11 @@ def build(project: Path, id: int, recipe: Recipe | None, link: Link) -> None:
     build_model(Project(project).object(id), recipe=recipe, progress=link)
 
 
-def bring(project: Path, source: Path, choices: Choices, link: Link) -> tuple[list[int], str]:
-    """The ids of the objects that now need a model, and what the user should know."""
+def bring(project: Path, source: Path, choices: Choices, link: Link) -> tuple[list[int], list[int], str]:
+    """The ids of the objects that came, those of them that need a model, and what the user should know."""
     imported = import_any(Project(project), source, choices, link)
     notes = [*imported.notes, *([f"{imported.calibration} holds the calibration."] if imported.calibration else [])]
-    return [thing.id for thing in imported.unbuilt], " ".join(notes)
+    return [thing.id for thing in imported.objects], [thing.id for thing in imported.unbuilt], " ".join(notes)
 
 
 def fill_demo(project: Path, link: Link) -> None:

@@ -26,6 +26,7 @@ from geometry.errors import InputError
 from geometry.transforms import inverse
 from geometry.words import counted
 
+UNSCORED = "its poses have not been scored since a model or a calibration changed"
 Refusal = Callable[[Shot], str | None]
 """Why a format cannot hold a shot, if it cannot."""
 
@@ -150,7 +151,7 @@ def why_left_out(scene: Scene) -> str | None:
         doubted = any(annotations.doubts(instance) for instance in annotations.instances)
         return "it has labels to review" if doubted else "it is not marked as done"
     if stale_instances(scene, annotations):
-        return "its poses have not been scored since a model or a calibration changed"
+        return UNSCORED
     return None
 
 

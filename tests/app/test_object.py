@@ -77,6 +77,7 @@ def test_parts_and_textures_reach_the_exports(project, tmp_path):
     listed = run("object", "parts", project.path, 1, "--propose", "--name", "2=<b>anse</b>")["parts"]
     assert [each["name"] for each in listed] == ["part 1", "<b>anse</b>"]
     run("object", "parts", project.path, 3, "--add", "lid", "--paint", 2, 0, 0, 90, 30, "--picture", tmp_path / "p.png")
+    project.object(3).model().texture_file.unlink()  # the export makes it again
     run("export", project.path, "--out", paper := tmp_path / "paper")
     vertex = parse_ply((paper / "objects/000001/mesh.ply").read_bytes())[0]["vertex"]
     assert (vertex["part"][vertex["x"] > 0.05] == 2).all()

@@ -46,7 +46,7 @@ class DatasetPage(Page):
             return
         for part in (self.scenes, self.check, self.statistics, self.export):
             part.refresh(project)
-        ready = sum(not each.left_out for each in self.scenes.standings)
+        ready = sum(each.unscored or not each.left_out for each in self.scenes.standings)
         scenes = counted(len(self.scenes.standings), "scene")
         self.subtitle.setText(f"{counted(len(project.objects()), 'object')}, {ready} of {scenes} ready to export")
 

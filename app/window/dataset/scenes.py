@@ -52,7 +52,12 @@ class ScenesTab(QWidget):
         self._show_rule(project, splits)
         counts = Counter(each.split for each in self.standings if not each.left_out)
         totals = [f"{counts[split]} {split or 'not split yet'}" for split in (*SPLITS, None) if counts[split]]
-        self.totals.setText(", ".join(totals) or "No scene is ready: label one, and mark it as done.")
+        cure = (
+            ""
+            if any(each.unscored for each in self.standings)
+            else "No scene is ready: label one, and mark it as done."
+        )
+        self.totals.setText(", ".join(totals) or cure)
         self.split_button.setEnabled(project.writable and bool(totals))
 
     def split(self) -> None:
@@ -72,6 +77,7 @@ class ScenesTab(QWidget):
             kept = sum(not each.withheld.covers(frame) for frame in each.frames)
             frames = str(kept) if kept == len(each.frames) else f"{kept} of {len(each.frames)}"
             status = f"Left out: {each.left_out[:48]}" if each.left_out else "Ready"
+            status = "Done; an export scores it again" if each.unscored else status
             item = QTreeWidgetItem(
                 [f"{each.id}  {each.name}", ", ".join(each.tags)[:40], frames, each.split or "", status]
             )

@@ -1,6 +1,5 @@
 """The panel of an object's scans: what is unseen, how to lay the object next, and what became of each scan."""
 
-import html
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -49,7 +48,8 @@ class SidesPanel(Panel):
         if self._advised is not model:
             self._advised = model
             self._advising.cancel()
-            self.unseen.setText(f"{model.record.unseen_share:.0%} was never seen")
+            unseen = f"{model.record.unseen_share:.0%} was never seen"
+            self.unseen.setText(unseen if model.report else "The model was imported")
             self._advise(sides.NextSide("Looking for the best side…"))
             self._advising.run(partial(work.next_side, self.state.project.path, model.id), self._advise)
 
@@ -71,11 +71,9 @@ class SidesPanel(Panel):
         clear(self.lines)
         usable = sum(line.state not in ("set aside", "interrupted") for line in lines)
         for line in lines:
-            name = label(f"Scan {line.id}, {line.views} views")
-            name.setToolTip(f"<p>{html.escape(line.sensor)}</p>")
-            parts = column(
-                row(name, None, label(line.state.capitalize(), STATE_ROLES.get(line.state, "muted"))), spacing=5
-            )
+            state = label(line.state.capitalize(), STATE_ROLES.get(line.state, "muted"))
+            name = row(label(f"Scan {line.id}, {line.views} views"), None, state)
+            parts = column(name, label(line.sensor, "help", wrap=True), spacing=5)
             buttons = []
             if line.doubt:
                 parts.addWidget(label(f"{line.doubt[0].upper()}{line.doubt[1:].rstrip('.')}.", "help", wrap=True))
