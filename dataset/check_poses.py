@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from dataset.project.annotations import GroundTruth
+from geometry.kernels import kernel
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.transforms import inverse, transform_points
@@ -62,7 +63,8 @@ class _Solid:
             return 0.0
         filling = np.random.default_rng(0).uniform(other.bounds[0], other.bounds[1], (PROBES, 3))
         skin = other.mesh.vertices[:: len(other.mesh.vertices) // PROBES + 1]
-        if not self._holds(transform_points(own_from_other, np.vstack([filling, skin]))).any():
+        held = self._may_hold(transform_points(own_from_other, np.vstack([filling, skin])))
+        if not (held[PROBES:].any() or other._may_hold(filling[held[:PROBES]]).any()):
             return 0.0
         filling = filling[other.depths(filling) > 0]
         depths = self.depths(transform_points(own_from_other, np.vstack([filling, skin])))
@@ -71,16 +73,43 @@ class _Solid:
 
     def depths(self, points: np.ndarray) -> np.ndarray:
         """How far inside each point is; not above 0 if it is outside."""
-        import open3d  # over a second, so only when two boxes meet
+        import open3d  # over a second, so only when two things meet
 
         if (scene := self._scene) is None:
             self._scene = scene = open3d.t.geometry.RaycastingScene(nthreads=1)
             scene.add_triangles(self.mesh.vertices.astype(np.float32), self.mesh.faces.astype(np.uint32))
-        depths, near = np.zeros(len(points)), self._holds(points)
+        depths, near = np.zeros(len(points)), self._may_hold(points)
         if near.any():
             depths[near] = -scene.compute_signed_distance(points[near].astype(np.float32), 1, 3).numpy()
         return depths
 
-    def _holds(self, points: np.ndarray) -> np.ndarray:
-        """Which are in its box."""
-        return ((points >= self.bounds[0]) & (points <= self.bounds[1])).all(1)
+    def _may_hold(self, points: np.ndarray) -> np.ndarray:
+        """Which have an odd number of faces above them, or else below, since an imported mesh may be open."""
+        boxed = np.flatnonzero(((points >= self.bounds[0]) & (points <= self.bounds[1])).all(1))
+        boxed, held = boxed[points[boxed, 0].argsort()], np.zeros(len(points), bool)
+        if len(boxed):
+            vertices, faces = self.mesh.vertices.astype(float), self.mesh.faces.astype(np.int32)
+            starts = np.searchsorted(points[boxed, 0], vertices[:, 0])
+            held[boxed] = (_crossings(points[boxed], starts, vertices, faces) % 2).any(1)
+        return held
+
+
+@kernel
+def _crossings(points: np.ndarray, starts: np.ndarray, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The faces below and above each point. Points are in order of x, and `starts` places each vertex among them."""
+    counts = np.zeros((len(points), 2), np.int32)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        low = min(vertices[a, 1], vertices[b, 1], vertices[c, 1])
+        high = max(vertices[a, 1], vertices[b, 1], vertices[c, 1])
+        for index in range(min(starts[a], starts[b], starts[c]), max(starts[a], starts[b], starts[c])):
+            x, y, z = points[index, 0], points[index, 1], points[index, 2]
+            if not low <= y <= high:
+                continue
+            ax, bx, cx = vertices[a, 0] - x, vertices[b, 0] - x, vertices[c, 0] - x
+            ay, by, cy = vertices[a, 1] - y, vertices[b, 1] - y, vertices[c, 1] - y
+            of_a, of_b, of_c = bx * cy - cx * by, cx * ay - ax * cy, ax * by - bx * ay
+            if min(of_a, of_b, of_c) > 0 or max(of_a, of_b, of_c) < 0:
+                height = (of_a * vertices[a, 2] + of_b * vertices[b, 2] + of_c * vertices[c, 2]) / (of_a + of_b + of_c)
+                counts[index, 1 if height > z else 0] += 1
+    return counts
