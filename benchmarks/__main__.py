@@ -1,6 +1,7 @@
 """Time the commands and the window's actions, small and ten times as large, beside baselines. It needs Linux."""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -48,6 +49,8 @@ def main() -> int:
     if unknown := set(chosen.groups) - set(GROUPS):
         parser.error(f"there is no group {unknown.pop()}: choose among {', '.join(GROUPS)}")
     os.environ.update(QT_QPA_PLATFORM="offscreen", OPENBLAS_NUM_THREADS="1")  # before the libraries load
+    for package in ("app", "capture", "dataset", "geometry", "labeling", "reconstruction"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)  # as installing does
     from benchmarks.inputs import Inputs
 
     show(list(HEADINGS), chosen.markdown)

@@ -93,9 +93,9 @@ class Camera:
     def box_around(self, points: np.ndarray, margin: int = 0) -> Box:
         """The part of the image that holds these points (n, 3). It is never empty."""
         pixels = self.project(np.column_stack([points[:, :2], np.maximum(points[:, 2], 1e-3)]))
-        size = np.array([self.width, self.height])
-        low = np.clip(np.floor(pixels.min(0)) - margin, 0, size - 2)
-        high = np.clip(np.ceil(pixels.max(0)) + 1 + margin, low + 2, size)
+        size, columns = np.array([self.width, self.height]), np.ascontiguousarray(pixels.T)  # rows reduce far quicker
+        low = np.clip(np.floor(columns.min(1)) - margin, 0, size - 2)
+        high = np.clip(np.ceil(columns.max(1)) + 1 + margin, low + 2, size)
         return Box(*low.astype(int).tolist(), *high.astype(int).tolist())
 
     def cropped(self, box: Box) -> Self:

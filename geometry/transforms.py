@@ -53,8 +53,8 @@ def rotation_angle(transform: np.ndarray) -> np.ndarray:
 
 def is_rigid(transform: np.ndarray, tolerance: float = 1e-3) -> bool:
     rotation = transform[:3, :3]
-    orthonormal = np.allclose(rotation @ rotation.T, np.eye(3), atol=tolerance)
-    return bool(orthonormal and np.linalg.det(rotation) > 0 and np.allclose(transform[3], (0, 0, 0, 1)))
+    orthonormal = np.abs(rotation @ rotation.T - np.eye(3)).max() <= tolerance
+    return bool(orthonormal and np.linalg.det(rotation) > 0 and np.abs(transform[3] - (0, 0, 0, 1)).max() < 1e-5)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

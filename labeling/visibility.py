@@ -8,6 +8,7 @@ from geometry.camera import Box, Camera
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.transforms import transform_points
+from labeling.masks.mask import shifted
 
 DELTA = 0.015
 """Metres by which the model may lie behind a reading, along the ray, and still be visible."""
@@ -44,14 +45,17 @@ def visibility(mesh: Mesh, camera: Camera, camera_from_model: np.ndarray, depth:
     """`depth` is what was measured, in this camera's pixels. Where it has no reading, the model counts as visible."""
     width, height = camera.width, camera.height
     canvas = camera.cropped(Box(-width, -height, 2 * width, 2 * height))
-    box = canvas.box_around(transform_points(camera_from_model, mesh.vertices), margin=1)
-    on_canvas = np.zeros(canvas.shape, np.float32)
-    on_canvas[box.slices] = render_depth(mesh, canvas.cropped(box), camera_from_model)
-    silhouette, drawn = on_canvas[box.slices] > 0, on_canvas[height:-height, width:-width]
-    full = drawn > 0
-    visible = np.zeros_like(full)
-    behind = (drawn[full] - depth[full]) * np.linalg.norm(camera.rays[full], axis=1)
-    visible[full] = (behind <= DELTA) | (depth[full] == 0)
-    whole_box = Box(*np.add(Box.of(silhouette), (box.left - width, box.top - height) * 2).tolist())
-    counts = int(np.count_nonzero(silhouette)), int(np.count_nonzero(depth[full]))
-    return Visibility(full, visible, *counts, whole_box if visible.any() else None)
+    box = shifted(canvas.box_around(transform_points(camera_from_model, mesh.vertices), margin=1), -width, -height)
+    drawn = render_depth(mesh, camera.cropped(box), camera_from_model)
+    silhouette = drawn > 0
+    rows, columns = np.nonzero(silhouette)
+    drawn, rows, columns = drawn[silhouette], rows + box.top, columns + box.left
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    rows, columns = rows[inside], columns[inside]
+    measured, rays = depth[rows, columns], camera.rays.reshape(-1, 3).take(rows * width + columns, 0)
+    behind = (drawn[inside] - measured) * np.sqrt(np.einsum("ij,ij->i", rays, rays))
+    shown = (behind <= DELTA) | (measured == 0)
+    full, visible = np.zeros((2, height, width), bool)
+    full[rows, columns], visible[rows, columns] = True, shown
+    whole_box = shifted(Box.of(silhouette), box.left, box.top) if shown.any() else None
+    return Visibility(full, visible, len(drawn), int(np.count_nonzero(measured)), whole_box)

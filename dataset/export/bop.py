@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dataset.evaluation.pose_errors import diameter
 from dataset.evaluation.scores import LEAST_VISIBLE
 from dataset.export.bop_image import FINE_DEPTH, image_piece
 from dataset.export.format import Format, require, without_split
@@ -98,6 +97,8 @@ def split_folder(release: Release, shot: Shot) -> str:
 
 
 def _model(thing: Thing) -> Made:
+    from dataset.evaluation.pose_errors import diameter  # SciPy, which most other formats need not wait for
+
     centred = rigid(translation=-thing.centre)
     mesh = thing.mesh().transformed(centred)
     mesh = replace(mesh, vertices=mesh.vertices * np.float32(MM))

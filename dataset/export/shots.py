@@ -147,7 +147,7 @@ class ViewShot(Shot):
         return table.table_from_camera[2, :3] if (table := self._views.rig.table()) else None
 
     def files(self) -> dict[str, Path]:
-        return image_files(self._views, self.index)
+        return image_files(_opened(self.scan, self.stamp, infrared=True), self.index)
 
     def truth(self) -> FrameTruth:
         frame, run = self._views[self.index].frame, Run.of([self.id], self.id, self.camera_from_object)
@@ -159,7 +159,7 @@ class ViewShot(Shot):
 
     @property
     def _views(self) -> ScanFolder:
-        return _opened(self.scan, self.stamp)
+        return _opened(self.scan, self.stamp, infrared=False)
 
 
 class _Alone(Labeller):
@@ -190,6 +190,6 @@ def _with_meshes(scene: GroundTruth) -> GroundTruth:
     return copy.copy(scene)
 
 
-@lru_cache(maxsize=4)
-def _opened(scan: Scan, stamp: str) -> ScanFolder:
-    return scan.views(infrared=True)
+@lru_cache(maxsize=8)
+def _opened(scan: Scan, stamp: str, *, infrared: bool) -> ScanFolder:
+    return scan.views(infrared=infrared)
