@@ -28,7 +28,7 @@ from app.commands import (
     window,
 )
 from app.console import tell
-from geometry.errors import TurnscanError
+from geometry.errors import explanation
 
 cli = typer.Typer(
     rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False, cls=window.CommandOrProject
@@ -77,8 +77,10 @@ def main() -> None:
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
     try:
         cli(prog_name="turnscan")
-    except TurnscanError as error:
-        tell(str(error))
+    except Exception as error:
+        if not (sentence := explanation(error)):
+            raise
+        tell(sentence)
         sys.exit(1)
     finally:
         gc.freeze()  # the process is about to end, so there is no use in collecting

@@ -1,6 +1,7 @@
 """Compiling with numba, and loading what it compiled before without waking its whole compiler."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -18,9 +19,14 @@ class _QuickCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full disk costs only the time to compile again
+            super().save_overload(sig, data)
+
 
 def compiled(function: Callable) -> Any:
     """A serial loop that releases the GIL. numba's own threads can abort when two callers meet."""
     dispatcher = numba.njit(function, nogil=True, fastmath=_REORDER_ONLY, error_model="numpy")
-    dispatcher._cache = _QuickCache(function)
+    with suppress(RuntimeError):  # neither the installation nor the home folder can be written
+        dispatcher._cache = _QuickCache(function)
     return dispatcher

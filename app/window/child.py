@@ -15,7 +15,7 @@ from multiprocessing.process import BaseProcess
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from geometry.errors import TurnscanError
+from geometry.errors import TurnscanError, explanation
 
 Result = TypeVar("Result")
 CLOSING_SECONDS = 3
@@ -160,6 +160,8 @@ def _portable(error: Exception) -> Exception:
             return copy.copy(error)
         except TypeError:
             return TurnscanError(str(error))
+    if sentence := explanation(error):
+        return TurnscanError(sentence)
     fault = RuntimeError(f"{type(error).__name__}: {error}")
     fault.add_note("".join(traceback.format_exception(error)))
     return fault

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 
 from app.window.child import Child
 from app.window.tasks import Tasks
-from geometry.errors import TurnscanError
+from geometry.errors import TurnscanError, explanation
 
 if TYPE_CHECKING:
     from dataset.project.project import Project
@@ -111,8 +111,8 @@ class State(QObject):
 
     def report(self, error: BaseException, action: tuple[str, Callable[[], object]] | None = None) -> Message:
         """Show an error, and log it."""
-        if isinstance(error, TurnscanError):
-            log.error(text := str(error))
+        if text := explanation(error):
+            log.error(text)
         else:
             log.error("Unexpected error", exc_info=error)
             text = f"Something went wrong inside turnscan ({error}): please report it with the log in the Help menu."
