@@ -52,7 +52,7 @@ def _require_one(count: int, folder: Path) -> None:
 
 
 def _from_photograph(path: Path) -> Frame:
-    color = images.read_color(path)
+    color = images.read_photograph(path)
     height, width = color.shape[:2]
     if max(height, width) > LARGEST_SIDE:
         raise InputError(f"{path} is {width}x{height}, over the limit of {LARGEST_SIDE} pixels a side: scale it down.")

@@ -51,7 +51,7 @@ class _Outcome(NamedTuple):
 def score_poses(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Scores:
     folder, estimates = BopFolder(dataset), read_estimates(results)
     images = _images_of(folder, split)
-    if estimates and not any(key[:2] in images for key in estimates):
+    if not any(key[:2] in images for key in estimates):
         raise InputError(f"{results} names no image of the {split} split of {dataset}: check the ids and the split.")
     wanted, infos = _wanted(dataset, split), folder.models_info(for_scoring=True)
     model = cache(lambda id: _model(folder.mesh(id, for_scoring=True), infos.get(id)))
@@ -97,8 +97,10 @@ def read_estimates(path: Path) -> dict[Key, list[np.ndarray]]:
                 line, words, (16, 17), "scene_id,im_id,obj_id,score,R,t,time with 9 numbers in R and 3 in t"
             )
             scored[int(row[0]), int(row[1]), int(row[2])].append((row[3], from_bop(row[4:13], row[13:16])))
+    if not scored:
+        raise InputError(f"{path} holds no poses: write the results again.")
     distances = [np.linalg.norm(pose[:3, 3]) for each in scored.values() for _, pose in each]
-    if distances and 0 < np.median(distances) < NEAREST_POSE:
+    if 0 < np.median(distances) < NEAREST_POSE:
         raise InputError(f"{path} puts objects {MM * np.median(distances):.2g} mm from the camera: give t in mm.")
     return {key: [pose for _, pose in sorted(each, key=lambda pair: -pair[0])] for key, each in scored.items()}
 

@@ -37,9 +37,17 @@ def read_as(path: Path, kind: type[Value]) -> Value:
 
 
 def rows_of(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """The words of each line that is not blank or a comment, after a name for the line. Commas part words too."""
+    """The words of each line that is not blank or a comment, after a name for the line.
+
+    The cells of a table are words too. An empty one counts, so that the numbers after it keep their places.
+    """
     for number, line in enumerate(read_long_text(path).splitlines(), 1):
-        if (words := re.findall(r'[^\s,"]+', line)) and not words[0].startswith("#"):
+        mark = ";" if ";" in line else "\t" if re.search(r"[^,]\t", line) else ","
+        cells = re.findall(f'( *"[^"]*" *|[^{mark}]*){mark}', line + mark)
+        words = [word for cell in cells for word in cell.replace('"', "").split() or [""]]
+        while words and not words[-1]:
+            words.pop()
+        if words and not line.lstrip(' \t"').startswith("#"):
             yield f"Line {number} of {path}", words
 
 

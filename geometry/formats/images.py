@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from geometry.errors import InputError
-from geometry.formats.png import GRAY_16, RGB, SIGNATURE, inflated, png_size
+from geometry.errors import InputError, is_out_of_memory
+from geometry.formats.png import GRAY_16, RGB, SIGNATURE, fails_checksum, inflated, png_size
 
 LARGEST_FILE = 256 * 2**20
 MOST_PIXELS = 128 * 2**20
@@ -24,6 +24,11 @@ Pending = Callable[[], np.ndarray]
 def read_color(path: Path) -> np.ndarray:
     """RGB (height, width, 3), uint8, in the order in which the sensor stored the pixels."""
     return begin_color(path)()
+
+
+def read_photograph(path: Path) -> np.ndarray:
+    """RGB, turned as its EXIF data asks, since people pick pixels in a viewer that does the same."""
+    return _decoded(_bytes(path), path, cv2.IMREAD_COLOR_RGB)
 
 
 def read_depth_counts(path: Path) -> np.ndarray:
@@ -89,9 +94,13 @@ def _jpeg_size(file: bytes) -> tuple[int, int] | None:
 
 
 def _decoded(file: bytes, path: Path, flags: int) -> np.ndarray:
+    if fails_checksum(file):  # libpng would say so on standard error
+        raise _damaged(path)
     try:
         image = cv2.imdecode(np.frombuffer(file, np.uint8), flags)
-    except cv2.error:
+    except cv2.error as error:
+        if is_out_of_memory(error):
+            raise
         image = None
     if image is None:
         raise _damaged(path)

@@ -1,5 +1,6 @@
 """Meshes that other programs wrote, and the unit that their files do not state."""
 
+import logging
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -19,10 +20,15 @@ UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 """Metres in each."""
 SMALLEST, LARGEST = 0.005, 3.0
 """The longest side, in metres, of a thing that an RGB-D sensor can pose."""
+FARTHEST = 1e9
+"""In any unit. Areas overflow beyond it."""
 TEXTURE_STEPS = 80
 """A textured mesh is cut until this many edges span it, so that vertex colours can hold its print."""
 
+logging.getLogger("trimesh").addHandler(logging.NullHandler())  # or it prints tracebacks of what it has overcome
 
+
+@np.errstate(all="ignore")  # damage makes numbers that overflow
 def read_mesh(path: Path) -> Mesh:
     """Triangles in the file's own unit and about its own origin, with its colours or texture as vertex colours."""
     suffix = path.suffix.lower()
@@ -103,6 +109,8 @@ def _from_other(data: bytes, path: Path) -> Mesh:
         beside = trimesh.resolvers.FilePathResolver(str(path))
         scene = trimesh.load_scene(BytesIO(source), file_type=kind, resolver=beside, process=False)
         bodies = [body for body in scene.dump() if isinstance(body, trimesh.Trimesh) and len(body.faces)]
+    except MemoryError:
+        raise
     except Exception as error:  # trimesh raises whatever its parser happens to meet
         raise ValueError(f"it is cut short, damaged or not {kind.upper()}") from error
     if not bodies:
@@ -126,8 +134,8 @@ def _part(body: Any, whole_size: float) -> Mesh:
 
 
 def _checked(vertices: np.ndarray, faces: np.ndarray, colors: np.ndarray | None) -> Mesh:
-    if not np.isfinite(vertices).all():
-        raise ValueError("some of its coordinates are not numbers")
+    if vertices.shape[1:] != (3,) or not (np.abs(vertices) < FARTHEST).all():
+        raise ValueError("some of its coordinates are missing, huge or not numbers")
     if faces.min(initial=0) < 0 or faces.max(initial=0) >= len(vertices):
         raise ValueError("its faces name vertices that it does not have")
     if colors is not None and colors.dtype != np.uint8:

@@ -43,6 +43,7 @@ def cloud_pcd(cloud: Cloud, labels: np.ndarray | None = None, *, normals: bool =
     return _Header(records.dtype, width, height, "binary").text() + records.tobytes()
 
 
+@np.errstate(all="ignore")  # damage makes numbers that fit no type
 def read_pcd(path: Path) -> PcdContent:
     header, body = _split(path)
     fields = header.record.names or ()

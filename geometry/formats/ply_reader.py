@@ -27,6 +27,7 @@ class Ply(NamedTuple):
     texture: str | None
 
 
+@np.errstate(all="ignore")  # damage makes numbers that fit no type
 def parse_ply(data: bytes) -> Ply:
     """Raises ValueError with the cause."""
     header = _HEADER.match(data)
@@ -39,7 +40,7 @@ def parse_ply(data: bytes) -> Ply:
     for name, (count, properties) in layout.items():
         stored = [_as_stored(each, encoding) for each in properties]
         columns, offset = _rows(body, offset, count, stored)
-        elements[name] = columns | {each.name: columns[each.name].astype(each.kind) for each in properties}
+        elements[name] = columns | {each.name: _as_declared(columns[each.name], each) for each in properties}
     return Ply(elements, texture)
 
 
@@ -53,7 +54,7 @@ def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], st
                 pass
             case ["comment", word, _, *_] if word.lower() == "texturefile":
                 texture = line.split(None, 2)[2].strip()
-            case ["element", name, count] if count.isdigit():
+            case ["element", name, count] if count.isdecimal():
                 layout[name] = int(count), (properties := [])
             case ["property", "list", length, kind, name] if {length, kind} <= _KINDS.keys():
                 properties.append(Property(name, _KINDS[kind], _KINDS[length]))
@@ -71,6 +72,13 @@ def _as_stored(declared: Property, encoding: str) -> Property:
         return Property(declared.name, "f8", declared.length_kind and "f8")
     order = _BYTE_ORDERS[encoding]
     return Property(declared.name, order + declared.kind, declared.length_kind and order + declared.length_kind)
+
+
+def _as_declared(values: np.ndarray, declared: Property) -> np.ndarray:
+    converted = values.astype(declared.kind)
+    if converted.dtype.kind != "f" and (converted != values).any():
+        raise ValueError(f'a value of "{declared.name[:60]}" does not fit the type in its header')
+    return converted
 
 
 def _rows(body: bytes, offset: int, count: int, properties: list[Property]) -> tuple[dict[str, np.ndarray], int]:

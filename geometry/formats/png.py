@@ -1,6 +1,7 @@
 """The two kinds of PNG that scans are made of. Decoding is most of a scan's time, and this takes half of libpng's."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,12 +35,7 @@ def inflated(file: bytes, kind: tuple[int, ...]) -> Inflated | None:
     size = png_size(file)
     if not size or tuple(file[24:29]) != kind or not all(size):
         return None
-    at, parts, whole = len(SIGNATURE), [], memoryview(file)
-    while at + 12 <= len(file):
-        length, name = struct.unpack_from(">I4s", file, at)
-        if name == b"IDAT":
-            parts.append(whole[at + 8 : at + 8 + length])
-        at += 12 + length
+    parts = [chunk[4:-4] for chunk in _chunks(file) if chunk[:4] == b"IDAT"]
     expected = (size[0] * (3 if kind == RGB else 2) + 1) * size[1]
     inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
     try:
@@ -50,6 +46,21 @@ def inflated(file: bytes, kind: tuple[int, ...]) -> Inflated | None:
         return None
     rows = np.frombuffer(content, np.uint8).reshape(size[1], -1)
     return Inflated(rows, kind) if rows[:, 0].max() <= 4 else None
+
+
+def fails_checksum(file: bytes) -> bool:
+    """Whether it is a PNG with damage in a chunk that a decoder needs."""
+    needed = (chunk for chunk in _chunks(file) if chunk[:4] in (b"IHDR", b"PLTE", b"IDAT"))
+    return file.startswith(SIGNATURE) and any(isal_zlib.crc32(each[:-4]).to_bytes(4) != each[-4:] for each in needed)
+
+
+def _chunks(file: bytes) -> Iterator[memoryview]:
+    """Each is a name of 4 bytes, the content, and a checksum of 4."""
+    at, whole = len(SIGNATURE), memoryview(file)
+    while at + 12 <= len(file):
+        end = at + 12 + int.from_bytes(file[at : at + 4])
+        yield whole[at + 4 : end]
+        at = end
 
 
 @kernel

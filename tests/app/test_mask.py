@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import typer
+from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 from app.commands.mask import mask
@@ -48,6 +49,14 @@ def test_a_bad_gesture_writes_nothing(photo, gesture, cause):
     with pytest.raises(TurnscanError, match=cause):
         run(photo, *gesture, "--out", photo.with_name("mask.png"))
     assert list(photo.parent.iterdir()) == [photo]
+
+
+def test_a_photograph_is_turned_as_its_exif_asks(photo):
+    exif, turned, out = Image.Exif(), photo.with_name("turned.jpg"), photo.with_name("mask.png")
+    exif[ExifTags.Base.Orientation] = 6
+    Image.open(photo).crop((0, 20, 120, 90)).save(turned, exif=exif, quality=100, subsampling=0)
+    assert json.loads(run(turned, "--click", "45,60", "--out", out, "--json").stdout)["box"] == [30, 40, 60, 80]
+    assert read_gray(out).shape == (120, 70)
 
 
 def test_the_frame_is_never_overwritten(photo):
