@@ -1,6 +1,7 @@
 """The turnscan command."""
 
 import gc
+import io
 import os
 import sys
 
@@ -75,6 +76,8 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(0.0005)  # or a thread that decodes waits 5 ms for the GIL after each step
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # on Windows, a pipe's encoding cannot spell every name
     try:
         cli(prog_name="turnscan")
     except Exception as error:

@@ -1,5 +1,6 @@
 import errno
 import gc
+import io
 import sys
 
 import cv2
@@ -40,6 +41,12 @@ def test_the_systems_refusal_ends_a_command_in_one_sentence(main, capsys, comman
         main(command)
     (sentence,) = capsys.readouterr().err.splitlines()
     assert cause in sentence
+
+
+def test_a_name_that_the_output_cannot_spell_is_no_failure(main, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    main(lambda: print("tasse é 杯", end="", flush=True))
+    assert pipe.buffer.getvalue() == b"tasse \xe9 \\u676f"
 
 
 def test_a_fault_of_ours_keeps_its_traceback(main):

@@ -40,6 +40,7 @@ def test_images_alone_give_a_right_watertight_standing_model(name, sensor):
     assert [*(low + high)[:2], low[2]] == pytest.approx([0, 0, 0], abs=1e-5)
     assert high[2] == pytest.approx(scan.mesh.size[2], abs=0.003)
     assert not model.report.left_out
+    assert 0 < model.report.fit.closing_gap_mm < 2
 
 
 def test_a_mug_keeps_its_handle_and_its_cavity_and_marks_what_was_never_seen():
