@@ -8,3 +8,8 @@ Progress = Callable[[str, int, int], None]
 
 def silent(activity: str, done: int, total: int) -> None:
     """The progress of work that nobody watches."""
+
+
+def titled(title: str, progress: Progress) -> Progress:
+    """For one of several like pieces of work."""
+    return lambda activity, done, total: progress(f"{title}: {activity}", done, total)

@@ -55,7 +55,7 @@ def scan(
     from app.guidance import Guide
     from app.jobs.scan import check_plan
     from app.jobs.scene import capture_frame, capture_revolution
-    from app.jobs.virtual import clutter, laid_for_scan
+    from app.jobs.virtual import laid_for_scan, laid_for_scene
     from capture.rig import open_rig
     from capture.scanning import Plan
     from dataset.project.project import Project
@@ -71,7 +71,7 @@ def scan(
         with open_rig(known, turntable=turns, confirm=guide.ask_to_turn) as rig:
             project = Project(project_path) if resume or again else Project.open_or_create(project_path)
             if rig.virtual:
-                rig.virtual.put(*(clutter() if scene else []))
+                rig.virtual.put(*(laid_for_scene(project) if scene else []))
                 plan = replace(plan, settle=0)
             if sweep:
                 captured = _sweep(project, rig, name, tags, sensor, views, guide.progress)

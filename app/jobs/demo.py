@@ -25,7 +25,7 @@ from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
 from dataset.project.scenes import Scene
 from geometry.errors import ScanError
-from geometry.progress import Progress, silent
+from geometry.progress import Progress, silent, titled
 from labeling.edits import placed
 from labeling.instances import Instance
 
@@ -63,21 +63,21 @@ def run_demo(path: Path, settings: RigSettings = RIG, progress: Progress = silen
     if scene and unreviewed and not unscanned:
         return Demo(project, list(things.values()), scene, unreviewed)
 
-    with open_rig(calibrated_rig(virtual, _titled("Calibration", progress)), virtual=virtual) as rig:
+    with open_rig(calibrated_rig(virtual, titled("Calibration", progress)), virtual=virtual) as rig:
         for name, thing in unscanned.items():
             virtual.put(name)
-            titled = _titled(thing.record().name, progress)
-            build_model(thing, take_scan(thing, rig, OBJECT_PLAN, progress=titled).segmented, progress=titled)
+            told = titled(thing.record().name, progress)
+            build_model(thing, take_scan(thing, rig, OBJECT_PLAN, progress=told).segmented, progress=told)
         if not scene:
             virtual.put(*clutter())
-            titled, start = _titled(SCENE, progress), starting_angle(virtual.turntable, SCENE_PLAN)
-            scene = _posed(capture_revolution(project, rig, SCENE, TAGS, SCENE_PLAN, progress=titled))
-            _label(scene, ids, _sights(scene, virtual, start), titled)
+            told, start = titled(SCENE, progress), starting_angle(virtual.turntable, SCENE_PLAN)
+            scene = _posed(capture_revolution(project, rig, SCENE, TAGS, SCENE_PLAN, progress=told))
+            _label(scene, ids, _sights(scene, virtual, start), told)
         if not unreviewed:
             virtual.put(*(built_in(name).at(*place) for name, place in REARRANGED.items()))
-            titled = _titled(UNREVIEWED, progress)
-            unreviewed = _posed(capture_frame(project, rig, UNREVIEWED, TAGS, progress=titled))
-            _propose(unreviewed, ids, titled)
+            told = titled(UNREVIEWED, progress)
+            unreviewed = _posed(capture_frame(project, rig, UNREVIEWED, TAGS, progress=told))
+            _propose(unreviewed, ids, told)
     return Demo(project, list(things.values()), scene, unreviewed)
 
 
@@ -141,7 +141,3 @@ def _object(project: Project, name: str) -> ProjectObject:
 def _finished(project: Project, name: str) -> Scene | None:
     named = (scene for scene in project.scenes() if scene.record().name == name)
     return next((scene for scene in named if (scene.folder / FILE).exists()), None)
-
-
-def _titled(title: str, progress: Progress) -> Progress:
-    return lambda activity, done, total: progress(f"{title}: {activity}", done, total)

@@ -12,7 +12,7 @@ from dataset.project.annotations import is_done, read_annotations
 from dataset.project.project import Project
 from dataset.splits import read_withheld
 from geometry.errors import InputError
-from geometry.progress import Progress, silent
+from geometry.progress import Progress, silent, titled
 
 
 def export_project(
@@ -34,5 +34,5 @@ def export_project(
     for thing in project.objects() if format in FORMATS and FORMATS[format].textured and project.writable else ():
         with suppress(InputError):  # here too
             if lacks_texture(thing):
-                make_texture(thing, progress)
+                make_texture(thing, titled(f"Texture of {thing.record().name}", progress))
     return publish(project, format, out, options, credits, progress)

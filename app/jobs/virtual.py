@@ -1,6 +1,7 @@
 """What an operator's hands do on the virtual rig."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from capture.virtual.body import Body, VirtualObject
 from capture.virtual.objects import OBJECT_NAMES, built_in
 from capture.virtual.rig import VirtualRig
 from dataset.project.objects import ProjectObject
+from dataset.project.project import Project
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.transforms import turn_about_z
@@ -20,6 +22,8 @@ from geometry.transforms import turn_about_z
 CALIBRATION_VIEWS = 12
 CLUTTER = {"mug": (-0.075, -0.04, 2.6), "carton": (0.0, 0.08, 0.5), "robot": (0.075, -0.04, -0.3)}
 """Where each object stands on the plate, and how far it is turned."""
+PLACE_WIDTH = 0.12
+"""A wider object would touch its neighbours there."""
 CARRY_STEP, CARRY_ARC = math.radians(1.5), math.radians(60)
 
 
@@ -53,6 +57,14 @@ def laid_for_scan(scanned: ProjectObject) -> Body:
 
 def clutter() -> list[Body]:
     return [built_in(name).at(*place) for name, place in CLUTTER.items()]
+
+
+def laid_for_scene(project: Project) -> list[Body]:
+    """A few of the objects that the project has scanned, so that they can be labelled. Each scene moves them on."""
+    scanned = dict.fromkeys(object_named(each.record().name) for each in project.objects() if each.usable_scans())
+    things = deque(thing for thing in scanned if thing.shape.size[:2].max() < PLACE_WIDTH)
+    things.rotate(len(project.scenes()))
+    return [thing.at(*place) for thing, place in zip(things, CLUTTER.values(), strict=False)] or clutter()
 
 
 def carrier(virtual: VirtualRig, info: SensorInfo, control: Control) -> Callable[[object], None]:

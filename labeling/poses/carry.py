@@ -29,7 +29,7 @@ SEARCHES = 4
 
 class Doubt(StrEnum):
     LOST = "The sensor's place is not known in this frame."
-    DISAGREES = "The pose does not fit this frame: it is a little off, or the object or the sensor moved."
+    DISAGREES = "The pose does not fit this frame: it is wrong, or the object or the sensor moved."
     MOVED = "The object lies elsewhere than where it was posed."
     HIDDEN = "The object is hidden, and may have moved since it was last seen."
     DEPTH_BIAS = "Depth and colour disagree on how far away things are: calibrate the sensor."

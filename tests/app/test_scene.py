@@ -5,7 +5,7 @@ import pytest
 
 from app.jobs.scan import take_scan
 from app.jobs.scene import capture_frame, capture_revolution, capture_sweep
-from app.jobs.virtual import carrier, clutter
+from app.jobs.virtual import carrier, clutter, laid_for_scene
 from capture.scanning import Control
 from capture.sweep import Spacing
 from capture.virtual.settings import CARMINE, KINECT2, TableSettings
@@ -45,6 +45,14 @@ def test_frames_and_scans_record_whether_depth_was_verified(project):
         frames = capture_frame(project, rig, "desk").scene.frames()
         scans = take_scan(project.add_object("clutter"), rig, QUICK).scans
     assert [each.record().depth_verified for each in (*frames, *scans)] == [False, True, False, True]
+
+
+def test_a_virtual_scene_holds_what_the_project_has_scanned(project):
+    with small_rig(resolution=0.25) as rig:
+        for name in ("Tomato can", "can 2", "ball"):
+            take_scan(project.add_object(name), rig, QUICK)
+        project.add_object("bowl")
+    assert sorted(body.object.name for body in laid_for_scene(project)) == ["ball", "can"]
 
 
 @pytest.mark.parametrize("direction", [1, -1])

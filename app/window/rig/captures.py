@@ -9,7 +9,7 @@ import numpy as np
 from app.jobs import calibrate as calibration
 from app.jobs.scan import StoredView, resume_scan, take_scan
 from app.jobs.scene import Captured, capture_frame, capture_revolution, capture_sweep
-from app.jobs.virtual import carrier, clutter, laid_for_scan
+from app.jobs.virtual import carrier, laid_for_scan, laid_for_scene
 from app.window.child import Link
 from app.window.rig.live_cloud import LiveCloud
 from app.window.rig.station import Pictures, Question, station
@@ -131,7 +131,7 @@ def capture_scene(
     project, here = Project(path), station()
     with here.capturing(link) as opened:
         if opened.virtual:
-            opened.virtual.put(*clutter())
+            opened.virtual.put(*laid_for_scene(project))
         if kind == "sweep":
             captured = _sweep(project, opened, name, tags, sensor, link)
         elif kind == "revolution":
