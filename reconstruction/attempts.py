@@ -30,16 +30,17 @@ def best_attempt(
     cutouts: Sequence[Cutout], chosen: set[int], setup: Setup, recipe: Recipe, stages: Stages
 ) -> tuple[Attempt, dict[int, str]]:
     """Try again without the views that do not fit, and with looser poses if none fits well. Also gives those views."""
-    misfits, loosely = verdict.unusable_views(cutouts), False
+    misfits = verdict.unusable_views(cutouts)
     for rounds_left in reversed(range(MOST_ROUNDS)):
         verdict.check_enough_left(len(misfits.keys() - chosen), len(cutouts))
         used = [index for index in range(len(cutouts)) if index not in misfits.keys() | chosen]
-        attempt = _attempt(cutouts, used, setup, recipe, stages, loosely=loosely)
-        if not loosely and recipe.registration.method == "joint" and verdict.doubtful(attempt.fits):
-            loose = _attempt(cutouts, used, setup, recipe, stages, loosely=True)
-            if loosely := verdict.clearly_better(loose.fits, attempt.fits):
-                attempt = loose
+        attempt = _attempt(cutouts, used, setup, recipe, stages, loosely=False)
         more = verdict.misfit_views(attempt.fits)
+        only_a_few = rounds_left == MOST_ROUNDS - 1 and 0 < len(more) <= len(used) / 6
+        if not only_a_few and recipe.registration.method == "joint" and verdict.doubtful(attempt.fits):
+            loose = _attempt(cutouts, used, setup, recipe, stages, loosely=True)
+            if verdict.clearly_better(loose.fits, attempt.fits):
+                attempt, more = loose, verdict.misfit_views(loose.fits)
         if not (more and rounds_left):
             break
         misfits |= more
@@ -53,7 +54,7 @@ def _attempt(
     stages.start("register", "Registering the views")
     poses = register(cutouts, used, setup, recipe.registration, loosely=loosely)
     views = [PosedView(cutouts[index], poses.object_from_camera[index]) for index in used]
-    if height := base_height(views, setup, on_turntable=poses.on_turntable):
+    if height := base_height(views, setup):
         views = [view.stood_on(height) for view in views]
         poses = replace(poses, object_from_camera=rigid(translation=(0, 0, -height)) @ poses.object_from_camera)
     stages.start("mesh", "Meshing")

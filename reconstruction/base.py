@@ -17,15 +17,17 @@ SECTORS = 12
 LOWEST_TURNTABLE = 0.012
 
 
-def base_height(views: Sequence[PosedView], setup: Setup, *, on_turntable: bool) -> float:
+def base_height(views: Sequence[PosedView], setup: Setup) -> float:
     """0 if the object stands on the plane that the survey found. The views are posed about the axis."""
     some = [(view, view.cutout.pixels(3000)) for view in views[:: len(views) // 16 + 1]]
     points = np.vstack([transform_points(view.object_from_camera, view.cutout.points(each)) for view, each in some])
     lowest = float(np.quantile(points[:, 2], 0.001))
+    upward = np.concatenate([view.cutout.normals(each) @ view.object_from_camera[2, :3] for view, each in some])
+    if np.median(upward[points[:, 2] <= lowest + 2 * setup.noise]) > 0.9:  # a dish's floor has a thickness
+        lowest -= 3 * setup.noise + setup.pixel
     if not setup.has_plate:
         return lowest
-    if on_turntable and not setup.is_disc and not setup.empty:
-        upward = np.concatenate([view.cutout.normals(each) @ view.object_from_camera[2, :3] for view, each in some])
+    if not setup.is_disc and not setup.empty:
         if height := _plate(points, upward > 0.95, setup) or _pedestal(points[np.abs(upward) < 0.7], setup):
             return height
         return lowest if lowest > LOWEST_TURNTABLE else 0
@@ -36,7 +38,7 @@ def base_height(views: Sequence[PosedView], setup: Setup, *, on_turntable: bool)
 
 
 def _plate(points: np.ndarray, level: np.ndarray, setup: Setup) -> float:
-    """The height of the lowest level surface, if it ends in a circle about the axis and nothing below is wider."""
+    """The height of the lowest level surface, if it ends in a circle about the axis and nothing near or below is wider."""
     slab, radii = max(setup.pixel, 0.002), np.hypot(points[:, 0], points[:, 1])
     level = level & (points[:, 2] > LOWEST_TURNTABLE)
     counts = np.bincount((points[level, 2] / slab).astype(int))
@@ -47,9 +49,10 @@ def _plate(points: np.ndarray, level: np.ndarray, setup: Setup) -> float:
     if len(np.unique(sectors)) < SECTORS:
         return 0
     rim = [np.quantile(radii[ring][sectors == sector], 0.95) for sector in range(SECTORS)]
-    wider_below = (points[:, 2] < height - 2 * slab) & (radii > 1.3 * max(rim))
+    wider = (points[:, 2] < height - 2 * slab) & (radii > 1.3 * max(rim))
+    wider |= (np.abs(points[:, 2] - height - 2 * slab) < 2 * slab) & (radii > max(rim) + 2 * slab)  # a dish's wall
     is_top = points[:, 2].max() < height + 5 * slab
-    return height if np.ptp(rim) < 2 * slab and wider_below.mean() < 0.002 and not is_top else 0
+    return height if np.ptp(rim) < 2 * slab and wider.mean() < 0.002 and not is_top else 0
 
 
 def _sectors(points: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ GUESS_TRUST = 0.15
 
 
 def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | None:
-    """A guess at the depth of the blind parts on the object's outline. Meshing spans those within it by itself."""
+    """A guess at the depth of the blind parts that are level or on the outline. Meshing spans the others by itself."""
     if not (setup.has_plate and mask.any()):
         return None
     holes = (region.frame.depth == 0).view(np.uint8)
@@ -43,8 +43,10 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
         part = cv2.dilate((labels[box] == label).view(np.uint8), np.ones((3, 3), np.uint8)) & holes[box]
         around = cv2.dilate(part, np.ones((2 * NARROWEST + 1,) * 2, np.uint8)).view(bool) & ~part.view(bool)
         rim = around & mask[box]
-        if 20 <= rim.sum() < 0.8 * around.sum():
-            depth = _continued(region, box, rim, setup)
+        if rim.sum() < 20:
+            continue
+        depth = _continued(region, box, rim, setup)
+        if depth is not SOMEWHERE or rim.sum() < 0.8 * around.sum():
             guessed[box] = np.where(part, depth, guessed[box])
     return guessed if guessed.any() else None
 

@@ -47,7 +47,8 @@ def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -
         pattern = undone.mean(0)
         angles, _ = _turns(spectra, pattern - undone / len(marks), angles, np.radians(10))  # no view matches itself
     explained = (np.abs(pattern) ** 2).sum() / (np.abs(undone) ** 2).sum((1, 2)).mean()
-    return angles - angles[0] if explained > 0.35 else None
+    onward = np.diff(angles) * np.sign(angles[-1] - angles[0]) > -np.radians(3)
+    return angles - angles[0] if explained > 0.35 and onward.all() else None
 
 
 def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: float) -> tuple[np.ndarray, float]:
@@ -59,4 +60,5 @@ def _turns(spectra: np.ndarray, before: np.ndarray, about: np.ndarray, reach: fl
     likeness *= 0.7 / (1 + np.abs(offsets / reach)) + 0.3 / (1 + np.abs(offsets / reach * 6))
     best = np.where(np.abs(offsets) < np.radians(44), likeness, -np.inf).argmax(1)
     rows = np.arange(len(about))
-    return about + offsets[rows, best], float(likeness[rows, best].sum())
+    peaks = likeness[rows, best]
+    return about + offsets[rows, best] * (peaks > 0.2 * np.median(peaks)), float(peaks.sum())  # a mark may be hidden

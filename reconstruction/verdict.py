@@ -18,6 +18,7 @@ FEWEST_PIXELS = 25
 WIDEST_GAP = np.radians(100)
 WORST_MISFIT = 0.04
 """Of a typical view. Real scans of shiny and ragged things reach about a quarter of this."""
+HOPELESS_MISFIT = 0.5
 MOST_FLOATING = 0.03
 MOST_LEFT_OUT = 1 / 3
 
@@ -63,7 +64,12 @@ def misfit_views(fits: dict[int, ViewFit]) -> dict[int, str]:
 
 
 def doubtful(fits: dict[int, ViewFit]) -> bool:
-    return _usual_misfit(fits) > WORST_MISFIT / 3
+    """Whether looser poses might mend the fit. One that is far off has another cause, which they would only hide."""
+    return WORST_MISFIT / 3 < _usual_misfit(fits) < HOPELESS_MISFIT
+
+
+def fit_well(fits: dict[int, ViewFit]) -> bool:
+    return _usual_misfit(fits) <= WORST_MISFIT / 3 and not misfit_views(fits)
 
 
 def clearly_better(fits: dict[int, ViewFit], than: dict[int, ViewFit]) -> bool:

@@ -40,8 +40,7 @@ def solve_beside(
     posed = turn_about_z(np.mean(poses.angles - first.angles) - first.first_angle) @ poses.object_from_camera
     views = list(map(PosedView, cutouts, posed))
     fits = list(in_parallel(lambda view: fit_of(first.solid.mesh, view), views))
-    by_view = dict(enumerate(fits))
-    if verdict.doubtful(by_view) or verdict.misfit_views(by_view) or not _same_print(first, views):
+    if not (verdict.fit_well(dict(enumerate(fits))) and _same_print(first, views)):
         return None
     if np.median([fit.residual for fit in fits]) > setup.noise + np.median([fit.residual for fit in first.fits]):
         return None

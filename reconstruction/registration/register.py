@@ -21,8 +21,6 @@ class Poses:
     """Counterclockwise from above."""
     table_from_camera: np.ndarray
     """With the axis that the views show."""
-    on_turntable: bool
-    """Whether the views keep to one axis, as those of an object turned by hand do not."""
 
 
 def register(
@@ -46,4 +44,4 @@ def register(
         posed = chained(chosen, posed, settings) if settings.method == "chain" else posed
     nearest = np.abs(np.subtract.outer(range(len(cutouts)), used)).argmin(1)
     poses = turn_about_z(angles[used][nearest] - angles) @ posed[nearest]
-    return Poses(poses, angles, table_from_camera, on_turntable=bool(np.abs(revolution.shifts[:, 3:]).max() < 0.004))
+    return Poses(poses, angles, table_from_camera)
