@@ -26,6 +26,7 @@ class LibraryPage(Page):
         self.objects, self.deletions = state.service(Objects), state.service(Deletions)
         self.grid, self.shelf = Cards(state.tasks, grid=True), Segments(("Objects", "Trash"))
         self.search, self.name, self.category = Text("Search"), Text(), Text("None")
+        self.parent_category = Text("None")
         self._heading, self._facts, self._problem = section(""), Facts(), label(role="error", wrap=True)
         self._nothing, self._shelves = Empty(), QStackedWidget()
         self._declare_commands()
@@ -36,6 +37,7 @@ class LibraryPage(Page):
         self.grid.activated.connect(self.inspect.trigger)
         self.name.editingFinished.connect(self._rename)
         self.category.editingFinished.connect(self._recategorise)
+        self.parent_category.editingFinished.connect(self._set_parent)
         self.refresh_on(self.objects.changed, state.object_selected, self.deletions.changed)
         self.setFocusProxy(self.grid)
 
@@ -98,6 +100,7 @@ class LibraryPage(Page):
             self._heading,
             field("Name", self.name),
             field("Category", self.category),
+            field("Parent of the category", self.parent_category),
             self._facts,
             self._problem,
             None,
@@ -132,10 +135,12 @@ class LibraryPage(Page):
     def _show_selection(self) -> None:
         rows, trash = [self._rows()[id] for id in self.grid.selected()], self._in_trash
         one = rows[0] if len(rows) == 1 else None
-        categories = {each.category for each in rows}
+        project, category = self.state.project, self._shared_category()
         self._heading.setText(f"OBJECT {one.id}" if one else f"{len(rows)} OBJECTS" if rows else "NOTHING IS SELECTED")
         self.name.show_text(one.name if one else "")
-        self.category.show_text(categories.pop() or "" if len(categories) == 1 else "")
+        self.category.show_text(category or "")
+        self.parent_category.show_text((project and category and project.parent_of(category)) or "")
+        self.parent_category.setEnabled(bool(category) and not trash)
         if not self.category.hasFocus():
             self.category.suggest(self.objects.categories())
         self._facts.state(_facts(one) if one else {})
@@ -150,6 +155,10 @@ class LibraryPage(Page):
         self.undo.setEnabled(bool(self.deletions.done))
         for action in (self.inspect, self.rescan, self.rebuild, self.delete, self.restore, self.purge):
             action.setVisible(trash == (action in (self.restore, self.purge)))
+
+    def _shared_category(self) -> str | None:
+        categories = {self._rows()[id].category for id in self.grid.selected()}
+        return categories.pop() if len(categories) == 1 else None
 
     def _edit_name(self) -> None:
         self.name.setFocus()
@@ -171,6 +180,13 @@ class LibraryPage(Page):
             with self.state.reporting():
                 for thing in things:
                     thing.recategorise(wanted)
+            self.state.objects_changed.emit()
+
+    def _set_parent(self) -> None:
+        if self.parent_category.isModified() and self.state.project and (category := self._shared_category()):
+            self.parent_category.setModified(False)
+            with self.state.reporting():
+                self.state.project.set_parent(category, self.parent_category.text().strip() or None)
             self.state.objects_changed.emit()
 
     def _rescan(self) -> None:

@@ -106,6 +106,9 @@ class Project:
         used = {category for thing in self.objects() if (category := thing.record().category)}
         return {category: parents.get(category) for category in sorted({*used, *parents, *parents.values()})}
 
+    def parent_of(self, category: str) -> str | None:
+        return self._record().parents.get(category)
+
     def set_parent(self, category: str, parent: str | None) -> None:
         category = plain_text(category, "category")
         with self.store.locked():

@@ -58,6 +58,8 @@ def test_objects_are_found_renamed_deleted_and_restored(visit, state, window, se
     settle()
     record = state.project.object(2).record()
     assert (record.name, record.category) == ("Cup", "=1+1")
+    retype(page.parent_category, "tableware")
+    assert state.project.categories()["=1+1"] == "tableware"
     retype(page.search, "CUTL")
     assert titles(page) == ["Spoon"]
     page.search.clear()
