@@ -38,7 +38,7 @@ def base_height(views: Sequence[PosedView], setup: Setup) -> float:
 
 
 def _plate(points: np.ndarray, level: np.ndarray, setup: Setup) -> float:
-    """The height of the lowest level surface, if it ends in a circle about the axis and nothing near or below is wider."""
+    """The height of the lowest level surface, if it is a disc about the axis and nothing near or below is wider."""
     slab, radii = max(setup.pixel, 0.002), np.hypot(points[:, 0], points[:, 1])
     level = level & (points[:, 2] > LOWEST_TURNTABLE)
     counts = np.bincount((points[level, 2] / slab).astype(int))

@@ -34,7 +34,7 @@ def place(
     placed, matches, tried = {beside.get(first, first): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
     placed |= {id: placed[other] for id, other in beside.items() if other in placed}
     if len(placed) == len(scans):
-        return placed, matches
+        return {id: placed[id] for id in scans}, matches
     stages.start("join", "Joining the scans")
     witnesses = {id: Witness.of_scan(scan.colored_mesh(), scan.solid.seen, scan.views) for id, scan in scans.items()}
 

@@ -83,6 +83,9 @@ def test_every_sensor_is_stored_and_all_make_the_model(thing):
 
     version = build_model(thing, scanned.segmented).version
     assert list(version.object_from_camera()) == [scan.id for scan in scanned.scans]
+    for scan in scanned.scans:  # each has its own poses, though the finer sensor comes second
+        heights = version.object_from_camera()[scan.id][:, 2, 3]
+        assert heights == pytest.approx(scan.views().rig.table().table_from_camera[2, 3], abs=0.005)
     assert thing.summary().state == "ready"
     assert_is_the_robot(version)
     unseen, mesh = version.unseen_faces(), version.mesh()
