@@ -60,7 +60,13 @@ def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *
     plane, over_plate = Plane.of(table.table_from_camera), setup.over_plate(rays, 0.92)
 
     def bare_in(depth: np.ndarray) -> np.ndarray:
-        return over_plate & (depth > 0) & (np.abs(plane.heights(rays, depth)) < 2 * flatness(depth))
+        """The floor of a dish is nearly level with the plate, but its brim surrounds it."""
+        levels = plane.heights(rays, depth) / (2 * flatness(depth))
+        bare, raised = over_plate & (depth > 0) & (np.abs(levels) < 1), ((depth > 0) & (levels > 1)).view(np.uint8)
+        for outline in cv2.findContours(raised * over_plate, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            cv2.fillConvexPoly(raised, cv2.convexHull(outline), 1)
+        outside = bare & (raised == 0)
+        return outside if empty or outside.sum() > bare.sum() / 5 else bare
 
     # The views go first: an empty frame may be the mean of more exposures, or from before the sensor warmed up.
     depths = [frame.depth[box.slices] for frame in frames[::2]]

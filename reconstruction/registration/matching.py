@@ -194,14 +194,14 @@ def _compare(
             if solve:
                 _row(rows[0], shapes, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
                 shapes += 1
+            hue_difference, hue_strength = _differences(seen, sample, HUE, 2)
+            total[HUE_UNLIKE] += hue_difference / (hue_strength + 16 * FAINTEST_HUE**2)
+            total[HUES] += hue_strength / (hue_strength + 16 * FAINTEST_HUE**2)
             difference, strength = _differences(seen, sample, TEXTURE, 3)
             if np.isnan(difference):
                 continue
             total[PRINT_UNLIKE] += difference / (strength + 4 * color_scale**2)
             total[PRINT] += strength / (strength + 4 * color_scale**2)
-            hue_difference, hue_strength = _differences(seen, sample, HUE, 2)
-            total[HUE_UNLIKE] += hue_difference / (hue_strength + 16 * FAINTEST_HUE**2)
-            total[HUES] += hue_strength / (hue_strength + 16 * FAINTEST_HUE**2)
             alike = 1 / (1 + difference / color_scale**2)
             for channel in range(TEXTURE, TEXTURE + 3 * solve):
                 gx, gy = across[channel] * lens[0] / z, down[channel] * lens[1] / z
