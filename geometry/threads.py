@@ -31,3 +31,10 @@ def in_shares(work: Callable[[int, int], object], count: int) -> None:
     """Call work(start, stop) on ranges that together cover 0..count."""
     shares = max(min(2 * CORES, count), 1)
     list(in_parallel(lambda share: work(count * share // shares, count * (share + 1) // shares), range(shares)))
+
+
+def side_by_side(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+    """Run two things at once, for when neither keeps every core busy."""
+    with ThreadPoolExecutor(1) as pool:
+        begun = pool.submit(other)
+        return one(), begun.result()

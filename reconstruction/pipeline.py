@@ -9,6 +9,7 @@ from geometry.frame import Frame, View
 from geometry.natural_frame import natural_turn, set_down
 from geometry.progress import Progress, silent
 from geometry.table import Table
+from geometry.threads import side_by_side
 from reconstruction import verdict
 from reconstruction.cutout import Cutout
 from reconstruction.joining.siblings import solve_beside
@@ -83,8 +84,10 @@ def _each_alone(
 
 def _finished(solved: Solved, recipe: Recipe, stages: Stages) -> Model:
     stages.start("color", "Colouring")
-    solid, mesh = solved.solid, solved.colored_mesh()
-    cloud = solid.cloud or merged_cloud(solved.views, [fit.explained for fit in solved.fits], recipe, solid.spacing)
+    solid, explained = solved.solid, [fit.explained for fit in solved.fits]
+    mesh, cloud = side_by_side(
+        solved.colored_mesh, lambda: solid.cloud or merged_cloud(solved.views, explained, recipe, solid.spacing)
+    )
     stages.start("")
 
     centred = set_down(mesh, natural_turn(replace(mesh, faces=mesh.faces[:: len(mesh.faces) // TURNING_FACES | 1])))

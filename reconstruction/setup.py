@@ -45,7 +45,7 @@ class Setup:
         assert self.table.radius
         return self.table.radius
 
-    @property
+    @cached_property
     def distance(self) -> float:
         """From the camera to the table, along the camera's z."""
         return float(inverse(self.table.table_from_camera)[2, 3])

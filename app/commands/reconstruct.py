@@ -25,12 +25,13 @@ def reconstruct(
     Example:
       turnscan reconstruct scans/mug --out models/mug
     """
-    from app.jobs.merge import merge_folders
     from app.jobs.reconstruct import reconstruct_batch
     from reconstruction.recipe import load_recipe
 
     with progress_shown() as progress:
-        job = merge_folders if merge else reconstruct_batch
+        job = reconstruct_batch
+        if merge:
+            from app.jobs.merge import merge_folders as job
         outcomes = job(scans, out, load_recipe(recipe), masks=masks, texture=texture, progress=progress)
     if as_json:
         figures = [outcome.figures() for outcome in outcomes]

@@ -21,9 +21,9 @@ class Inflated:
     kind: tuple[int, ...]
 
     def pixels(self) -> np.ndarray:
-        if self.kind == RGB:
-            return _unfiltered(self.rows, 3).reshape(len(self.rows), -1, 3)
-        return _unfiltered(self.rows, 2).view(">u2").astype(np.uint16)
+        image = np.empty((len(self.rows), self.rows.shape[1] - 1), np.uint8)  # NumPy's large pages are quicker to fill
+        _unfilter(self.rows, 3 if self.kind == RGB else 2, image)
+        return image.reshape(len(image), -1, 3) if self.kind == RGB else image.view(">u2").astype(np.uint16)
 
 
 def png_size(file: bytes) -> tuple[int, int] | None:
@@ -64,10 +64,10 @@ def _chunks(file: bytes) -> Iterator[memoryview]:
 
 
 @kernel
-def _unfiltered(rows: np.ndarray, step: int) -> np.ndarray:
+def _unfilter(rows: np.ndarray, step: int, image: np.ndarray) -> None:
     """Undo the five filters of the PNG specification. `step` is the bytes in a pixel."""
     width = rows.shape[1] - 1
-    image, above = np.empty((len(rows), width), np.uint8), np.zeros(width, np.uint8)
+    above = np.zeros(width, np.uint8)
     for number in range(len(rows)):
         method, given, row = rows[number, 0], rows[number, 1:], image[number]
         if method == 1 and step == 3:  # what OpenCV writes, so it has a loop of its own
@@ -89,4 +89,3 @@ def _unfiltered(rows: np.ndarray, step: int) -> np.ndarray:
                     left, corner = (given[column] + guess) & 255, up
                     row[column] = left
         above = row
-    return image

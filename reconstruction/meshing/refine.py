@@ -193,7 +193,7 @@ def _smooth(vertices: np.ndarray, faces: np.ndarray, tolerance: np.ndarray, fixe
                     sx, sy, sz = sx + weight * ox, sy + weight * oy, sz + weight * oz
             length = np.sqrt(sx * sx + sy * sy + sz * sz) + np.float32(1e-30)
             normals[face, 0], normals[face, 1], normals[face, 2] = sx / length, sy / length, sz / length
-    for _ in range(4 * rounds):
+    for _ in range(3 * rounds):
         for vertex in range(len(vertices)):
             sx = sy = sz = np.float32(0)
             for index in range(first[vertex], first[vertex + 1]):
