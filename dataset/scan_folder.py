@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import overload
 
 import numpy as np
 
-from geometry.camera import Camera
+from geometry.camera import Box, Calibration, Camera
 from geometry.errors import InputError
 from geometry.formats import images
 from geometry.formats.calibration import StoredCalibration, StoredTable
@@ -18,9 +19,25 @@ from geometry.frame import Frame, View
 from geometry.threads import CORES
 
 MOST_VIEWS = 2000
-READ_AHEAD_BYTES = 400 * 2**20
+READ_AHEAD_BYTES = 160 * 2**20
 NEAREST_SCENE, FARTHEST_SCENE = 0.05, 4.0
 """Metres. No sensor scans an object from outside this range, so such readings are in another unit."""
+
+
+class _PartlyDecoded(Frame):
+    """Segmentation needs a fifth of an HD image."""
+
+    _pending: images.Pending
+
+    def __init__(self, pending: images.Pending, depth: np.ndarray, calibration: Calibration) -> None:
+        vars(self).update(_pending=pending, depth=depth, calibration=calibration)
+
+    @cached_property
+    def color(self) -> np.ndarray:  # type: ignore[override]
+        return self._pending[:, :]
+
+    def color_in(self, box: Box) -> np.ndarray:
+        return self._pending[box.slices]
 
 
 class ScanFolder(Sequence[View]):
@@ -39,6 +56,7 @@ class ScanFolder(Sequence[View]):
         infrared_folder = _entry(path, "infrared") if infrared else None
         self.infrared_files = _paired(self.color_files, _numbered(infrared_folder)) if infrared_folder else {}
         self._numbers = list(self.color_files)
+        self._hurried = False
         self._begun: dict[Path, Future[images.Pending]] = {}
         angles = _entry(path, "angles.txt")
         self.angles = read_angles(angles, len(self)) if angles else None
@@ -59,7 +77,10 @@ class ScanFolder(Sequence[View]):
 
     @contextmanager
     def reading_ahead(self, first: Sequence[int]) -> Iterator[None]:
-        """Start on the views, these ones first, on the cores that would be idle while the work is set up."""
+        """Start on the views, these ones first, on the cores that would be idle while the work is set up.
+
+        Meanwhile, a view decodes only as much of its colour as is asked for.
+        """
         color, depth = self.calibration.color, self.calibration.depth
         room = READ_AHEAD_BYTES // (3 * color.width * color.height + 2 * depth.width * depth.height)
         pool = ThreadPoolExecutor(max(CORES - 1, 1))
@@ -67,9 +88,11 @@ class ScanFolder(Sequence[View]):
             number = self._numbers[index]
             self._begun[self.depth_files[number]] = pool.submit(images.begin_depth_counts, self.depth_files[number])
             self._begun[self.color_files[number]] = pool.submit(images.begin_color, self.color_files[number])
+        self._hurried = True
         try:
             yield
         finally:
+            self._hurried = False
             pool.shutdown(cancel_futures=True)
             self._begun.clear()
 
@@ -83,14 +106,16 @@ class ScanFolder(Sequence[View]):
 
     def _frame(self, color_file: Path, depth_file: Path, infrared_file: Path | None) -> Frame:
         calibration = self.calibration
-        depth = calibration.metres(self._image(images.begin_depth_counts, depth_file, calibration.depth))
+        depth = calibration.metres(self._image(images.begin_depth_counts, depth_file, calibration.depth)[:, :])
         self._check_unit(depth, depth_file)
         color = self._image(images.begin_color, color_file, calibration.color)
-        return Frame(color, depth, calibration, images.read_gray(infrared_file) if infrared_file else None)
+        if self._hurried and not infrared_file:
+            return _PartlyDecoded(color, depth, calibration)
+        return Frame(color[:, :], depth, calibration, images.read_gray(infrared_file) if infrared_file else None)
 
-    def _image(self, begin: Callable[[Path], images.Pending], file: Path, camera: Camera) -> np.ndarray:
+    def _image(self, begin: Callable[[Path], images.Pending], file: Path, camera: Camera) -> images.Pending:
         begun = self._begun.pop(file, None)
-        image = (begun.result() if begun and not begun.cancel() else begin(file))()
+        image = begun.result() if begun and not begun.cancel() else begin(file)
         if image.shape[:2] != camera.shape:
             raise InputError(
                 f"{file} is {image.shape[1]}x{image.shape[0]}, but {self._camera_file} says "

@@ -40,7 +40,7 @@ def cropped(frame: Frame, box: Box, near: float, far: float) -> Frame:
         corners = np.multiply.outer((near, far), calibration.depth.directions(outline)).reshape(-1, 3)
         color_box = calibration.color.box_around(transform_points(calibration.color_from_depth, corners), margin=2)
     calibration = replace(calibration, depth=depth_camera, color=calibration.color.cropped(color_box))
-    return Frame(frame.color[color_box.slices], frame.depth[box.slices], calibration)
+    return Frame(frame.color_in(color_box), frame.depth[box.slices], calibration)
 
 
 @kernel

@@ -21,7 +21,7 @@ from reconstruction.stages import Stages
 
 
 def merge_folders(
-    paths: Sequence[Path],
+    scans: Sequence[Path],
     out: Path,
     recipe: Recipe,
     *,
@@ -30,11 +30,11 @@ def merge_folders(
     progress: Progress = silent,
 ) -> list[Outcome]:
     """The outcome of the model, and then a failure for each scan that is not in it. Scans count from 1."""
-    paths = list({path.resolve(): path for path in paths}.values())
-    scans = {id: ScanFolder(path) for id, path in enumerate(paths, 1)}
-    model = merged_model({id: source_of(scan, recipe) for id, scan in scans.items()}, paths[-1], recipe, progress)
+    paths = list({path.resolve(): path for path in scans}.values())
+    folders = {id: ScanFolder(path) for id, path in enumerate(paths, 1)}
+    model = merged_model({id: source_of(scan, recipe) for id, scan in folders.items()}, paths[-1], recipe, progress)
     doubts = model.report.doubts
-    merged = [scan for id, scan in scans.items() if id not in doubts]
+    merged = [scan for id, scan in folders.items() if id not in doubts]
     textured = textured_mesh(model, merged, progress) if texture else None
     progress("Writing", 0, 1)
     write_result(model, out, merged if masks else (), textured)

@@ -1,14 +1,13 @@
 """PNG and JPEG. Python opens the files, because OpenCV cannot open every path on Windows."""
 
 import struct
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from geometry.errors import InputError, is_out_of_memory
-from geometry.formats.png import GRAY_16, RGB, SIGNATURE, fails_checksum, inflated, png_size
+from geometry.formats.png import GRAY_16, RGB, SIGNATURE, Inflated, fails_checksum, inflated, png_size
 
 LARGEST_FILE = 256 * 2**20
 MOST_PIXELS = 128 * 2**20
@@ -17,13 +16,13 @@ SUFFIXES = (".png", ".jpg", ".jpeg")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # our own message names the file
 
 
-Pending = Callable[[], np.ndarray]
-"""An image whose slow part is done. The rest needs a compiled loop, which may still be loading."""
+Pending = Inflated | np.ndarray
+"""An image whose slow part is done. Slicing it gives pixels, by a compiled loop that may still be loading."""
 
 
 def read_color(path: Path) -> np.ndarray:
     """RGB (height, width, 3), uint8, in the order in which the sensor stored the pixels."""
-    return begin_color(path)()
+    return begin_color(path)[:, :]
 
 
 def read_photograph(path: Path) -> np.ndarray:
@@ -32,7 +31,7 @@ def read_photograph(path: Path) -> np.ndarray:
 
 
 def read_depth_counts(path: Path) -> np.ndarray:
-    return begin_depth_counts(path)()
+    return begin_depth_counts(path)[:, :]
 
 
 def read_gray(path: Path) -> np.ndarray:
@@ -42,19 +41,18 @@ def read_gray(path: Path) -> np.ndarray:
 
 def begin_color(path: Path) -> Pending:
     if rows := inflated(file := _bytes(path), RGB):
-        return rows.pixels
-    color = _decoded(file, path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-    return lambda: color
+        return rows
+    return _decoded(file, path, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
 def begin_depth_counts(path: Path) -> Pending:
     if rows := inflated(file := _bytes(path), GRAY_16):
-        return rows.pixels
+        return rows
     counts = _decoded(file, path, cv2.IMREAD_UNCHANGED)
     if counts.dtype != np.uint16 or counts.ndim != 2:
         kind = f"{8 * counts.itemsize}-bit" + (" colour" if counts.ndim == 3 else "")
         raise InputError(f"{path} is {kind}, but depth must be a 16-bit grey PNG: save the sensor's raw readings.")
-    return lambda: counts
+    return counts
 
 
 def png(image: np.ndarray) -> bytes:

@@ -20,10 +20,22 @@ class Inflated:
     """Each row's filter and then its filtered bytes."""
     kind: tuple[int, ...]
 
-    def pixels(self) -> np.ndarray:
-        image = np.empty((len(self.rows), self.rows.shape[1] - 1), np.uint8)  # NumPy's large pages are quicker to fill
-        _unfilter(self.rows, 3 if self.kind == RGB else 2, image)
-        return image.reshape(len(image), -1, 3) if self.kind == RGB else image.view(">u2").astype(np.uint16)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), (self.rows.shape[1] - 1) // _pixel_bytes(self.kind)
+
+    def __getitem__(self, box: tuple[slice, slice]) -> np.ndarray:
+        """The pixels of a box. They depend on those to their left, and on rows above up to one that stands alone."""
+        (top, bottom, _), (left, right, _) = (side.indices(count) for side, count in zip(box, self.shape, strict=True))
+        start, step = np.flatnonzero(self.rows[: top + 1, 0] <= 1).max(initial=0), _pixel_bytes(self.kind)
+        image = np.empty((bottom - start, right * step), np.uint8)
+        _unfilter(self.rows[start:bottom], step, image)
+        pixels = image.reshape(len(image), -1, 3) if self.kind == RGB else image.view(">u2").astype(np.uint16)
+        return pixels[top - start :, left:]
+
+
+def _pixel_bytes(kind: tuple[int, ...]) -> int:
+    return 3 if kind == RGB else 2
 
 
 def png_size(file: bytes) -> tuple[int, int] | None:
@@ -36,7 +48,7 @@ def inflated(file: bytes, kind: tuple[int, ...]) -> Inflated | None:
     if not size or tuple(file[24:29]) != kind or not all(size):
         return None
     parts = [chunk[4:-4] for chunk in _chunks(file) if chunk[:4] == b"IDAT"]
-    expected = (size[0] * (3 if kind == RGB else 2) + 1) * size[1]
+    expected = (size[0] * _pixel_bytes(kind) + 1) * size[1]
     inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
     try:
         content = inflater.decompress(b"".join(parts), expected + 1)
@@ -66,7 +78,7 @@ def _chunks(file: bytes) -> Iterator[memoryview]:
 @kernel
 def _unfilter(rows: np.ndarray, step: int, image: np.ndarray) -> None:
     """Undo the five filters of the PNG specification. `step` is the bytes in a pixel."""
-    width = rows.shape[1] - 1
+    width = image.shape[1]
     above = np.zeros(width, np.uint8)
     for number in range(len(rows)):
         method, given, row = rows[number, 0], rows[number, 1:], image[number]

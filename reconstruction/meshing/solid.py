@@ -105,9 +105,10 @@ def _fused_field(
 ) -> np.ndarray:
     """Measured distances where there are any, outside where the sensor saw through, and Poisson's guess elsewhere."""
     some = np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))
-    (sums, weights, hidden), guess = side_by_side(
+    fused, guess = side_by_side(
         lambda: fuse([views[index] for index in some], grid, band), lambda: insideness(samples, grid, on_table=on_table)
     )
+    sums, weights, hidden = fused
     # The two sides of a thin wall cancel in Poisson's sum, which would leave a bowl without its unseen bottom.
     # The emptier Poisson finds the space that every view has hidden, the more of that space counts as solid.
     emptiness = np.clip(1 - 2 * np.vdot(guess, hidden) / max(hidden.sum(), 1), 0, 1)

@@ -105,6 +105,7 @@ def test_every_png_filter_decodes_exactly(tmp_path, method):
     (tmp_path / "depth.png").write_bytes(cv2.imencode(".png", depth, options)[1].tobytes())
     assert np.array_equal(images.read_color(tmp_path / "color.png"), color)
     assert np.array_equal(images.read_depth_counts(tmp_path / "depth.png"), depth)
+    assert np.array_equal(images.begin_color(tmp_path / "color.png")[7:20, 3:11], color[7:20, 3:11])
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg"])
