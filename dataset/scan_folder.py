@@ -33,7 +33,7 @@ class _PartlyDecoded(Frame):
         vars(self).update(_pending=pending, depth=depth, calibration=calibration)
 
     @cached_property
-    def color(self) -> np.ndarray:  # type: ignore[override]
+    def color(self) -> np.ndarray:
         return self._pending[:, :]
 
     def color_in(self, box: Box) -> np.ndarray:
