@@ -118,7 +118,7 @@ def find_patches(depth: np.ndarray, camera: Camera) -> list[Patch]:
     squares = (middles**2).sum(1)
     reach = np.sqrt(np.maximum(squares + squares[seeds, None] - 2 * middles[seeds] @ middles.T, 0))
     agree = (normals[seeds] @ normals.T > np.cos(np.radians(12))) & (offsets < flatness(middles[:, 2]) + 0.02 * reach)
-    free, patches = np.ones(len(middles), bool), []
+    free, found = np.ones(len(middles), bool), []
     for _ in range(MOST_PLANES):
         votes = np.count_nonzero(agree & free, axis=1) * free[seeds]
         if votes.max(initial=0) < 4:
@@ -129,11 +129,17 @@ def find_patches(depth: np.ndarray, camera: Camera) -> list[Patch]:
         for _ in range(2):  # first to the tiles, then to all that lies on their plane
             plane = fit_plane(rays.reshape(-1, 3)[pixels], depth.ravel()[pixels], plane)
             on_plane = (np.abs(plane.heights(rays, depth)) < tolerance) & (depth > 0)
-            if len(found := np.flatnonzero(on_plane)) >= SMALLEST_PATCH:
-                pixels = found[:: len(found) // 1000 + 1]
+            if len(inliers := np.flatnonzero(on_plane)) >= SMALLEST_PATCH:
+                pixels = inliers[:: len(inliers) // 1000 + 1]
         assert plane
         free &= ~members & (on_plane.ravel()[tiles].mean(1) < 0.5)
-        patches += [_patch(mask, depth, camera, plane) for mask in _stretches(on_plane)]
+        found.append((plane, on_plane))
+    # A plane that slices through a table shares a strip with it, which belongs to the larger of the two.
+    patches, unclaimed = [], np.ones(depth.shape, bool)
+    for plane, on_plane in sorted(found, key=lambda each: -np.count_nonzero(each[1])):
+        for mask in _stretches(on_plane & unclaimed):
+            patches.append(_patch(mask, depth, camera, plane))
+            unclaimed &= ~mask
     return patches
 
 

@@ -72,7 +72,8 @@ def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0)
         shared = overlapping(fixed, moving, pose, within)[0]
         if len(shared) >= FEWEST_SHARED:
             both_saw = some(part(moving.measured, shared), 3000)
-            pose = icp(both_saw, fixed.shape.target, pose, [within] * 4, by_color=by_color, hold=HOLD)
+            hold = HOLD / 10 if by_color else HOLD  # print on a round thing is a weak pull, and the only one
+            pose = icp(both_saw, fixed.shape.target, pose, [within] * 5, by_color=by_color, hold=hold)
     return pose
 
 
