@@ -106,6 +106,7 @@ def _table_now(depth: np.ndarray, setup: Setup) -> np.ndarray:
     now = fit_plane(rays[near], readings[near], rounds=8)
     flat = (np.abs(now.heights(rays[near], readings[near])) < flatness(readings[near])).mean() > 0.6
     flat &= now.up @ plane.up > np.cos(np.radians(5))  # more is the side of the object
+    flat &= sunk >= 0.03 * near.sum() or near.mean() > 0.6  # or it is the floor of a vessel that hides the plate
     hits = transform_points(table_from_camera, now.hits(rays[near]))
     return levelled(table_from_camera, now) if flat and np.abs(hits[:, 2]).max() > sure else table_from_camera
 

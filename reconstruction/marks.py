@@ -38,7 +38,7 @@ def angles_from_marks(marks: Sequence[np.ndarray | None], nominal: np.ndarray) -
     harmonics = np.arange(SECTORS // 4)
     spectra = np.fft.rfft(moving)[..., harmonics] * np.exp(-((harmonics / 50) ** 2) / 2).astype(np.float32)
     step = float(np.median(np.abs(np.diff(nominal))))
-    expected = [_turns(spectra[1:], spectra[:-1], np.full(len(marks) - 1, way * step), 3 * step) for way in (1, -1)]
+    expected = [_turns(spectra[1:], spectra[:-1], way * np.abs(np.diff(nominal)), 3 * step) for way in (1, -1)]
     angles = np.cumsum([0, *max(expected, key=lambda found: found[1])[0]])
     if not 0.75 < abs(angles[-1] / (nominal[-1] - nominal[0])) < 1.3:
         return None
