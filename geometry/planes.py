@@ -126,10 +126,11 @@ def find_patches(depth: np.ndarray, camera: Camera) -> list[Patch]:
         members = agree[(votes * (votes >= 4) * aimed_at[seeds]).argmax()] & free
         pixels = tiles[members].ravel()[:: members.sum() // 40 + 1]
         plane = None
-        for _ in range(2):  # first to the tiles, then to all that lies on their plane
+        for _ in range(2):  # first to the tiles, then to one stretch: a slanted plane can pass through two level things
             plane = fit_plane(rays.reshape(-1, 3)[pixels], depth.ravel()[pixels], plane)
             on_plane = (np.abs(plane.heights(rays, depth)) < tolerance) & (depth > 0)
-            if len(inliers := np.flatnonzero(on_plane)) >= SMALLEST_PATCH:
+            if stretches := _stretches(on_plane):
+                inliers = np.flatnonzero(stretches[0])
                 pixels = inliers[:: len(inliers) // 1000 + 1]
         assert plane
         free &= ~members & (on_plane.ravel()[tiles].mean(1) < 0.5)

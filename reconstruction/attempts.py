@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from geometry.errors import ScanError
 from geometry.threads import in_parallel
 from geometry.transforms import rigid
@@ -59,7 +61,7 @@ def _attempt(
     views = [PosedView(cutouts[index], poses.object_from_camera[index]) for index in used]
     if height := base_height(views, setup):
         views = [view.stood_on(height) for view in views]
-        if verdict.unusable_views([view.cutout for view in views]):
+        if min(np.count_nonzero(view.cutout.mask) for view in views) < verdict.FEWEST_PIXELS:
             raise ScanError(HIDDEN_TABLE)
         poses = replace(poses, object_from_camera=rigid(translation=(0, 0, -height)) @ poses.object_from_camera)
     stages.start("mesh", "Meshing")

@@ -7,7 +7,7 @@ import numpy as np
 
 from geometry.errors import ScanError
 from geometry.threads import side_by_side
-from geometry.transforms import inverse, looking_at, transform_points
+from geometry.transforms import inverse, looking_at, rigid, transform_points, unit
 from reconstruction.cutout import Cutout
 from reconstruction.registration.marks import angles_from_marks
 from reconstruction.registration.matching import FEW_SAMPLES, SAMPLES, Matcher
@@ -65,7 +65,10 @@ def _first_guess(
         tried = [nominal, -nominal]
     else:  # what went round the plate may be the object's shadow, which still tells the direction
         tried = [marked] * (not reported) + [np.copysign(nominal, marked[-1] - marked[0])]
-    starts = [_fit_axis(matcher, _start(matcher, table, angles), setup) for table in tables for angles in tried]
+    starts = [_start(matcher, table, angles) for table in tables for angles in tried]
+    if setup.has_plate and not (setup.is_disc or setup.axis_known):
+        starts += [replace(start, axis=_swept_axis(matcher, tables[0][0])) for start in starts]
+    starts = [_fit_axis(matcher, start, setup) for start in starts]
     start = _best(matcher, starts, np.radians([10, 22]), margin=0.003 if marked is None else 0.05)
     return start, REPORTED if reported else MARKED if marked is not None and start is starts[0] else UNKNOWN
 
@@ -119,6 +122,15 @@ def _start(matcher: Matcher, tables: np.ndarray, angles: np.ndarray) -> Revoluti
     pivot = np.array([0, 0, np.median(transform_points(tables[0], matcher.points)[:, 2])])
     sights = (tables[:, :3, :3] @ matcher.sights[..., None])[..., 0]
     return Revolution(tables, angles, np.eye(4), np.zeros((len(angles), 6)), pivot, sights - sights.mean(0))
+
+
+def _swept_axis(matcher: Matcher, table_from_camera: np.ndarray) -> np.ndarray:
+    """What turns comes as far towards the camera as it goes to either side, though its back is never seen."""
+    away = unit(-table_from_camera[:2, 3])
+    axes = np.array([[away[1], -away[0]], away])
+    flat = transform_points(table_from_camera, matcher.points)[:, :2] @ axes.T
+    (left, front), (right, _) = np.quantile(flat, (0.003, 0.997), axis=0)
+    return rigid(translation=[*-np.array([(left + right) / 2, front + (right - left) / 2]) @ axes, 0])
 
 
 def _prior(angles: np.ndarray, setup: Setup, angle: float) -> Prior:

@@ -41,6 +41,11 @@ class Motion:
         """How many of the chosen points most views have. Somebody who walks past is in too few to count."""
         return float(np.median(np.bincount(self.view_of_point[chosen], minlength=self.views)))
 
+    def in_quieter_views(self, chosen: np.ndarray) -> np.ndarray:
+        """The chosen points, but for those of the fifth of the views that have most. A hand may be in these."""
+        busiest_first = np.argsort(-np.bincount(self.view_of_point[chosen], minlength=self.views))
+        return chosen & np.isin(self.view_of_point, busiest_first[self.views // 5 :])
+
 
 def observe(frames: Sequence[Frame], empty: Frame | None) -> Motion:
     calibration = frames[0].calibration

@@ -19,6 +19,7 @@ from reconstruction.verdict import NOTHING_TURNS
 FEWEST_CHANGES = 3
 """Coarse pixels a view. Fewer than this is noise."""
 CELL = 0.01
+TALLEST_TURNTABLE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,8 @@ def _stand_on(patch: Patch, motion: Motion) -> _Stand | None:
     centre, radius = np.zeros(2), patch.radius
     if radius is None:
         points, level = transform_points(patch.plane_from_camera, motion.points), 1.5 * flatness(motion.points[:, 2])
-        busiest = _busiest(points[(points[:, 2] > level) & (points[:, 2] < TALLEST_OBJECT)], patch.outline)
+        raised = (points[:, 2] > level) & (points[:, 2] < TALLEST_OBJECT)
+        busiest = _busiest(points[motion.in_quieter_views(raised)], patch.outline)
         if busiest is None:
             return None
         centre, radius = busiest
@@ -170,7 +172,8 @@ def _choose(stands: list[_Stand], motion: Motion) -> _Stand | None:
         discs = [stand for stand in stands if stand.is_disc]
         return _lowest_around(min(discs, key=_off_centre), discs) if discs else None
     # The top of an object is flat too, but the object's sides change below it.
-    stands = [stand for stand in stands if stand.changes_below < stand.changes / 2 and stand.gap < stand.radius]
+    stands = [stand for stand in stands if stand.changes_below < stand.changes / 2]
+    stands = [stand for stand in stands if stand.gap < stand.radius + TALLEST_TURNTABLE]
     if discs := [stand for stand in stands if stand.is_disc and stand.changes >= max(most / 5, FEWEST_CHANGES)]:
         busy = [disc for disc in discs if disc.changes >= 0.6 * max(disc.changes for disc in discs)]
         return _lowest_around(min(busy, key=lambda disc: disc.gap), [stand for stand in stands if stand.is_disc])
