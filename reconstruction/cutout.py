@@ -32,6 +32,8 @@ class Cutout:
     """The setup's, unless this view shows the table somewhere else."""
     marks: np.ndarray | None
     """The plate from above, in rings about its centre; see `reconstruction.registration.marks`."""
+    projector: float
+    """How far to the right of the camera it is; 0 if it casts no shadows."""
     shaded: np.ndarray
     """The patches without readings that the object itself hides from the projector."""
     blind: np.ndarray | None

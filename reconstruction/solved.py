@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from geometry.errors import ScanError
 from geometry.mesh import Mesh
 from geometry.table import Table
 from reconstruction import verdict
@@ -50,6 +51,8 @@ def solve(cutouts: Sequence[Cutout], setup: Setup, leave_out: Iterable[int], rec
     attempt, misfits = best_attempt(cutouts, set(chosen), setup, recipe, stages)
     poses, views = attempt.poses, attempt.views
     verdict.check_model(attempt.solid, attempt.fits, views, poses.angles, setup)
+    if poses.smeared:
+        raise ScanError(verdict.UNTOLD_ANGLES)
     return Solved(
         solid=attempt.solid,
         views=views,

@@ -10,6 +10,7 @@ from geometry.topology import pieces
 from reconstruction.base import HIDDEN_TABLE
 from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit
+from reconstruction.guesses import guessed_share, lit_from_below
 from reconstruction.meshing.solid import Solid
 from reconstruction.recipe import Recipe
 from reconstruction.setup import Setup
@@ -22,11 +23,24 @@ WORST_MISFIT = 0.04
 HOPELESS_MISFIT = 0.5
 MOST_MISSING = 0.03
 """The share of a model that may hang in the air, or of the object that may be blind and not in the model."""
+MOST_GUESSED = 0.02
 MOST_LEFT_OUT = 1 / 3
 
 NOTHING_TURNS = (
     "Nothing turns in this scan: check that the table turned and that the sensor saw the object; "
     "if the object looks the same all round, set it off centre or put a mark on the table."
+)
+UNTOLD_ANGLES = (
+    "The object is round, and its print does not tell how far it turned between the views: "
+    "put a mark near the table's rim, lower the sensor, or give angles.txt."
+)
+_NO_DEPTH = (
+    "Part of the object gave no depth, and its shape cannot be told: "
+    "dull black, clear or shiny parts with matt spray or tape, and scan again."
+)
+_SHADED = (
+    "The top or the inside of the object lay in the sensor's own shadow, so its shape cannot be told: "
+    "raise the sensor, or turn it upright or onto its other side, and scan again."
 )
 _STEADY = "keep the sensor and the object still, keep hands out of the picture, and scan again"
 
@@ -92,8 +106,8 @@ def check_model(
 ) -> None:
     """Refuse a model that its own views contradict, or that they do not go round. `fits` are of the views in it."""
     if setup.has_plate and not (setup.empty or setup.axis_known):
-        uneven = not setup.is_disc and setup.roughness > max(0.75 * setup.noise, 0.0015)  # so it was no one plane
-        if uneven or _is_a_brim(solid.mesh, setup):
+        uneven = setup.roughness > max(0.75 * setup.noise, 0.0015)  # so it was no one plane
+        if (not setup.is_disc and (uneven or doubtful(fits))) or _is_a_brim(solid.mesh, setup):
             raise ScanError(HIDDEN_TABLE)
     misfit, residual = _usual_misfit(fits), np.median([fit.residual for fit in fits.values()])
     if misfit > WORST_MISFIT or residual > 1.5 * setup.noise + setup.pixel:
@@ -116,22 +130,11 @@ def check_model(
 
 
 def _check_complete(solid: Solid, fits: list[ViewFit], views: Sequence[PosedView], setup: Setup) -> None:
-    """Refuse a model that lacks a part, or whose top is a mere guess though it faced the sensor."""
-    mesh, lost = solid.mesh, np.quantile([fit.lost for fit in fits], 0.3)
-    if max(_floating_share(mesh, 5 * setup.pixel), lost) > MOST_MISSING:
-        raise ScanError(
-            "Part of the object gave no depth, and its shape cannot be told: "
-            "dull black, clear or shiny parts with matt spray or tape, and scan again."
-        )
-    top = mesh.vertices[:, 2].max() - 4 * setup.pixel
-    if np.mean((mesh.vertices[:, 2] > max(top, 0)) & ~solid.seen) < MOST_MISSING:
-        return
-    some = list(zip(views, fits, strict=True))[:: len(views) // 8 + 1]
-    if np.median([_shaded_above(top, *each) for each in some]) > MOST_MISSING:
-        raise ScanError(
-            "The top of the object lay in the sensor's own shadow, so it may be open or closed: "
-            "raise the sensor or turn it upright, and scan again."
-        )
+    """Refuse a model that lacks a part, or of which much is a mere guess though it faced the sensor."""
+    if max(_floating_share(solid.mesh, 5 * setup.pixel), np.quantile([fit.lost for fit in fits], 0.3)) > MOST_MISSING:
+        raise ScanError(_NO_DEPTH)
+    if setup.has_plate and guessed_share(solid, views, fits) > MOST_GUESSED:
+        raise ScanError(_SHADED if lit_from_below(views[0]) else _NO_DEPTH)
 
 
 def _is_a_brim(mesh: Mesh, setup: Setup) -> bool:
@@ -139,14 +142,6 @@ def _is_a_brim(mesh: Mesh, setup: Setup) -> bool:
     x, y = mesh.vertices[:, :2].T
     off_axis = np.hypot(x, y) / (setup.radius if setup.is_disc else np.hypot(x, y).max())
     return bool(off_axis.min() > 0.3 and len(np.unique(np.floor(np.arctan2(y, x)[off_axis > 0.8] * 2))) >= 12)
-
-
-def _shaded_above(height: float, view: PosedView, fit: ViewFit) -> float:
-    """The share of a view that is an unbroken shadow where the model is higher than this."""
-    cutout, (*up, eye) = view.cutout, view.object_from_camera[2]
-    shaded = cutout.shaded & (fit.drawn > 0) & (cutout.blind is None or cutout.blind == 0)
-    heights = fit.drawn[shaded] * (cutout.rays[shaded] @ up) + eye
-    return np.count_nonzero(heights > height) / np.count_nonzero(cutout.mask)
 
 
 def _floating_share(mesh: Mesh, clearance: float) -> float:

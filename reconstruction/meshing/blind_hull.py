@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from geometry.grid import Grid
 from geometry.kernels import kernel, moved, projected
-from geometry.transforms import inverse
+from geometry.transforms import inverse, transform_points
 from reconstruction.cutout import PosedView
 
 FEW_VIEWS, MANY_VIEWS = 0.1, 0.3
@@ -23,7 +24,29 @@ def blind_hull(
         if view.cutout.blind is not None:
             camera = inverse(view.object_from_camera), view.cutout.camera.lens
             _add_view(view.cutout.blind, *camera, band, points, sums, counts)
-    return sums / np.maximum(counts, 1e-6), np.interp(counts / len(views), (FEW_VIEWS, MANY_VIEWS), (0, 1))
+    distances = sums / np.maximum(counts, 1e-6)
+    sure = np.interp(counts / len(views), (FEW_VIEWS, MANY_VIEWS), (0, 1))
+    inside = np.flatnonzero(sure)
+    lit = np.sum([_lit_through(view, points[inside], band) for view in views], 0)
+    distances[inside] += (band - distances[inside]) * np.minimum(lit / 2, 1)
+    return distances, sure
+
+
+def _lit_through(view: PosedView, points: np.ndarray, band: float) -> np.ndarray:
+    """Which points the projector's light passed on its way to a reading. A blind pixel may be a mere shadow."""
+    cutout, camera = view.cutout, view.cutout.camera
+    depth, parallax = cutout.frame.depth, camera.fx * cutout.projector
+    if not parallax:
+        return np.zeros(len(points), bool)
+    points = transform_points(inverse(view.object_from_camera), points)
+    middle = 1 / np.median(depth[cutout.mask])  # the projector's image is shifted to line up with the object
+    rows, columns = np.nonzero(depth)
+    beams = np.rint(columns - parallax * (1 / depth[rows, columns] - middle)).astype(int)
+    reached, kept = np.zeros_like(depth), (beams >= 0) & (beams < camera.width)
+    reached[rows[kept], beams[kept]] = depth[rows, columns][kept]
+    reached = cv2.erode(cv2.dilate(reached, np.ones((3, 3), np.uint8)), np.ones((3, 5), np.uint8), borderValue=0)
+    points[:, 0] -= cutout.projector * (1 - points[:, 2] * middle)
+    return reached.take(camera.nearest_pixels(points)) > points[:, 2] + band
 
 
 @kernel

@@ -20,6 +20,7 @@ from reconstruction.meshing.poisson import insideness
 from reconstruction.meshing.refine import deblurred, measure, moved_onto
 from reconstruction.meshing.samples import Samples
 from reconstruction.meshing.smoothing import relaxed, smoothed
+from reconstruction.meshing.thin_parts import keep_thin_parts
 from reconstruction.meshing.unseen import calmed, with_flat_lids
 from reconstruction.recipe import Meshing, Recipe
 from reconstruction.registered_cloud import registered_cloud
@@ -130,7 +131,9 @@ def _fused_field(
     sums /= weights + np.float32(GUESS)
     shape_cavities(sums, weights, views, band, grid.spacing)
     # Where few views measured the surface, or they disagree, the neighbourhood decides.
-    return sums + (blurred(sums, 1) - sums) / (1 + weights * weights / 8)
+    field = sums + (blurred(sums, 1) - sums) / (1 + weights * weights / 8)
+    keep_thin_parts(field, grid, samples, band)
+    return field
 
 
 def _without_crumbs(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:

@@ -12,7 +12,8 @@ from reconstruction.cutout import Cutout
 from reconstruction.registration.marks import angles_from_marks
 from reconstruction.registration.matching import FEW_SAMPLES, SAMPLES, Matcher
 from reconstruction.registration.revolution import ALL_GAPS, NEAR_GAPS, Prior, Revolution, shape_costs, solve
-from reconstruction.registration.steps import angles_by_print, searched_angles
+from reconstruction.registration.round_objects import angles_by_print
+from reconstruction.registration.steps import searched_angles
 from reconstruction.setup import Setup
 from reconstruction.verdict import NOTHING_TURNS
 
@@ -40,7 +41,8 @@ def register_jointly(
     if loosely:
         return _wandering(matcher, start, setup)
     revolution, prior = _with_found_steps(matcher, start, _prior(start.angles, setup, doubt))
-    if (printed := angles_by_print(cutouts, matcher, revolution, trusted=prior.angle < UNKNOWN)) is not None:
+    printed, smeared = angles_by_print(cutouts, matcher, revolution, nominal, trusted=prior.angle < UNKNOWN)
+    if printed is not None:
         revolution = replace(revolution, angles=printed)
         prior = replace(prior, angles=printed, angle=MARKED, step=REPORTED)
     revolution = _polished(matcher, revolution, prior, steps=1 if setup.has_plate else 10)  # a free tilt settles slowly
@@ -48,7 +50,7 @@ def register_jointly(
         _check_turning(matcher, revolution, setup, reported=reported)
     prior = _as_firm_as_deserved(prior, revolution)
     revolution = _polished(matcher, revolution, prior, steps=2)
-    return _wobbling(matcher, revolution, prior)
+    return replace(_wobbling(matcher, revolution, prior), smeared=smeared)
 
 
 def _first_guess(

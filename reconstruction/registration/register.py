@@ -21,6 +21,7 @@ class Poses:
     """Counterclockwise from above."""
     table_from_camera: np.ndarray
     """With the axis that the views show."""
+    smeared: bool
 
 
 def register(
@@ -44,4 +45,4 @@ def register(
         posed = chained(chosen, posed, settings) if settings.method == "chain" else posed
     nearest = np.abs(np.subtract.outer(range(len(cutouts)), used)).argmin(1)
     poses = turn_about_z(angles[used][nearest] - angles) @ posed[nearest]
-    return Poses(poses, angles, table_from_camera)
+    return Poses(poses, angles, table_from_camera, revolution.smeared)

@@ -38,6 +38,8 @@ class Revolution:
     sights: np.ndarray
     """The ray (views, 3) to the object in the table's frame, less its mean over the views."""
     depth_offset: float = 0.0
+    smeared: bool = False
+    """Whether the object has a print that neither it nor the shape can line up."""
 
     @cached_property
     def table_from_camera(self) -> np.ndarray:

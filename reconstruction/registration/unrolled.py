@@ -18,6 +18,8 @@ RINGS_ACROSS, MOST_RINGS = 20, 96
 MOST_PIXELS = 12_000
 FAINTEST = 0.02
 """In log colour."""
+HANDLE = 0.2
+"""The contrast of a print that counts as much as a part that stands out."""
 CHANCE = 0.15
 """Unrelated prints can be this alike."""
 SURE = np.radians(0.3)
@@ -32,10 +34,13 @@ class Unrolled:
     """(views, harmonics, rings x colours)."""
     power: np.ndarray
     seen: np.ndarray
+    radius: float
+    """Of the widest ring."""
 
     @classmethod
     def of(cls, cutouts: Sequence[Cutout], table_from_camera: np.ndarray) -> Self:
-        sums, radius = _ring_sums(cutouts, table_from_camera)
+        sums, radii = _ring_sums(cutouts, table_from_camera)
+        radius = float(radii.max())
         blur = max(1.2, 0.7 * SECTORS * cutouts[0].pixel / (2 * np.pi * radius))  # or the pixels' own grid would show
         sums = _blurred(sums, blur)
         seen = np.minimum(2 * sums[..., 3:], 1)
@@ -45,9 +50,11 @@ class Unrolled:
         colors -= _blurred(colors * seen, 4 * blur) / np.maximum(_blurred(seen, 4 * blur), 1e-3)
         colors = 0.2 * np.tanh(colors / 0.2)
         power = (np.square(colors).sum(-1, keepdims=True) + 3 * FAINTEST**2) * seen
-        return cls(
-            *(np.fft.rfft(each.reshape(len(each), SECTORS, -1), axis=1) for each in (colors * seen, power, seen))
-        )
+        rings = [each.reshape(len(each), SECTORS, -1) for each in (colors * seen, power, seen)]
+        handle = _handle(seen[..., 0], radii)
+        rings = [np.dstack(pair) for pair in zip(rings, (handle, handle**2, np.ones_like(handle)), strict=True)]
+        colored, powered, weighted = (np.fft.rfft(each, axis=1) for each in rings)
+        return cls(colored, powered, weighted, radius)
 
     def likeness(self, pairs: np.ndarray) -> np.ndarray:
         """For each pair and each counterclockwise turn (pairs, FINE): 1 for the same print, 0 for another or none."""
@@ -75,8 +82,14 @@ class Unrolled:
         return _consistent(angles, pairs, offsets[best], np.maximum(scores[best] - CHANCE, 0))
 
 
-def _ring_sums(cutouts: Sequence[Cutout], table_from_camera: np.ndarray) -> tuple[np.ndarray, float]:
-    """Log colour and the count of pixels (views, sectors, rings, 4), and the radius of the widest ring."""
+def _handle(seen: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """The rings outside the body, which are mostly empty wherever one looks. What is in them goes round like print."""
+    usual = seen.mean(0)
+    return HANDLE * (seen - usual)[..., radii > 1.2 * radii[usual.max(0) > 0.35].max(initial=0)]
+
+
+def _ring_sums(cutouts: Sequence[Cutout], table_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log colour and the count of pixels (views, sectors, rings, 4), and the rings' radii."""
 
     def cylindrical(view: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         cutout = cutouts[view]
@@ -104,7 +117,8 @@ def _ring_sums(cutouts: Sequence[Cutout], table_from_camera: np.ndarray) -> tupl
         bins = sectors * (count + 1) + ring_of_cell[cells_of(places)]
         for channel, values in enumerate([*logs.T, None]):
             sums[view, ..., channel] = np.bincount(bins, values, SECTORS * (count + 1)).reshape(SECTORS, -1)[:, :-1]
-    return sums, float(high[0, 0])
+    cells = np.argsort(-crowds)[:count]
+    return sums, np.minimum(low[0] + (cells // RINGS_ACROSS + 1) * width, high[0])
 
 
 def _blurred(rings: np.ndarray, sigma: float) -> np.ndarray:

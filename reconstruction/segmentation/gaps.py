@@ -11,6 +11,8 @@ from geometry.frame import Frame
 from geometry.kernels import kernel
 
 WIDEST_BASELINES = (0.12, 0.12)
+LEEWAY = 1.4
+"""A ragged shadow can be this much wider than most."""
 CLEAR_STEP = 50
 """In inverse depth times focal length. A baseline of 6 cm makes a shadow of three pixels of it."""
 NEAR_EACH_OTHER = 0.15
@@ -26,10 +28,16 @@ def baselines_in(frames: Sequence[Frame]) -> tuple[float, float]:
     steps, widths = np.diff(1 / depth.take(read)) * frames[0].calibration.depth.fx, np.diff(read) - 1
     steps *= np.diff(read // depth.shape[1]) == 0
     left, right = (
-        1.4 * float(np.median(widths[edges] / np.abs(steps[edges]))) if edges.sum() > 10 else widest
+        LEEWAY * float(np.median(widths[edges] / np.abs(steps[edges]))) if edges.sum() > 10 else widest
         for edges, widest in zip((steps > CLEAR_STEP, steps < -CLEAR_STEP), WIDEST_BASELINES, strict=True)
     )
     return left, right
+
+
+def projector_of(baselines: tuple[float, float]) -> float:
+    """How far to the right of the camera the projector is; 0 if it casts no shadows, or none were seen."""
+    left, right = baselines
+    return 0 if WIDEST_BASELINES[0] in baselines else (left - right) / LEEWAY
 
 
 def surely_read(frames: Sequence[Frame]) -> np.ndarray:

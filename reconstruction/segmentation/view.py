@@ -17,7 +17,7 @@ from reconstruction.registration.marks import rings
 from reconstruction.segmentation import filters
 from reconstruction.segmentation.above_table import above_table, locate
 from reconstruction.segmentation.blind_parts import blind_parts, reach_of
-from reconstruction.segmentation.gaps import Gaps
+from reconstruction.segmentation.gaps import Gaps, projector_of
 from reconstruction.segmentation.print import print_of
 from reconstruction.segmentation.region import Region
 from reconstruction.setup import Setup
@@ -52,6 +52,7 @@ def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
         angle=view.angle,
         table_from_camera=region.table_from_camera,
         marks=rings(region, mask, setup) if setup.is_disc else None,
+        projector=projector_of(setup.baselines),
         shaded=opened(region.gaps.shadows_on(mask, box.slices)),
         blind=None if blind is None else blind[box.slices].copy(),
         blind_reach=0 if blind is None else setup.pixel * reach_of(blind[box.slices], kept),

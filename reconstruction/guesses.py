@@ -1,0 +1,57 @@
+"""How much of what the sensor faced is a mere guess in the model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geometry.grid import Grid, blurred
+from geometry.surface import fit_surface
+from geometry.transforms import transform_points, unit
+from reconstruction.cutout import PosedView
+from reconstruction.fit import ViewFit
+from reconstruction.meshing.solid import Solid
+
+JUDGED_VIEWS = 12
+SAFE_REACH = 5
+"""Depth pixels. So near to a measured surface, a guess cannot be far off."""
+GRAZING = np.sin(np.radians(18))
+"""A sensor may read nothing of a surface that it sees this aslant."""
+
+
+def guessed_share(solid: Solid, views: Sequence[PosedView], fits: Sequence[ViewFit]) -> float:
+    """Of the model's pixels in the views: those far from every reading, whose depth nothing else bears out."""
+    some = list(zip(views, fits, strict=True))[:: len(views) // JUDGED_VIEWS or 1]
+    top, pixel = float(solid.mesh.bounds[1, 2]), min(view.cutout.pixel for view in views)
+    points = np.vstack([_unconfirmed(view, fit.drawn, top) for view, fit in some])
+    grid = Grid.covering(*(solid.mesh.bounds + [[-1], [1]] * np.array(SAFE_REACH * pixel)), SAFE_REACH * pixel / 2)
+    measured = solid.mesh.vertices[solid.seen]
+    density = blurred(grid.splat(measured, np.ones((len(measured), 1)))[..., 0], 1)
+    far = grid.sample(density, points) < 0.04 * np.median(grid.sample(density, measured[::16]))
+    return np.count_nonzero(far) / sum(np.count_nonzero(fit.drawn) for _, fit in some)
+
+
+def _unconfirmed(view: PosedView, drawn: np.ndarray, top: float) -> np.ndarray:
+    """The model's points where a view has no reading, but for spanned holes, outlined walls and lids."""
+    cutout = view.cutout
+    unread = (drawn > 0) & (cutout.frame.depth == 0)
+    if cutout.blind is not None:
+        unread &= np.abs(cutout.blind - drawn) > 3 * cutout.pixel
+        unread &= ~((cutout.blind != 0) & _outlined(view, drawn))
+    points = transform_points(view.object_from_camera, cutout.rays[unread] * drawn[unread][:, None])
+    if lit_from_below(view):
+        return points
+    # An opening would show its far wall, so a top without readings is a lid.
+    sights = unit(view.object_from_camera[:3, 3] - points)
+    return points[(sights[:, 2] > GRAZING) | (points[:, 2] < top - SAFE_REACH * cutout.pixel)]
+
+
+def _outlined(view: PosedView, drawn: np.ndarray) -> np.ndarray:
+    """Where the model is steep enough to pass through the outline as it turns. Outlines leave a roof over the rest."""
+    cutout, up = view.cutout, view.object_from_camera[2, :3]
+    normals = fit_surface(drawn, drawn > 0, cutout.camera, cutout.rays, 6 * cutout.pixel).normals
+    return normals @ up < 0.7 * np.sqrt(1 - up[2] ** 2)
+
+
+def lit_from_below(view: PosedView) -> bool:
+    """A sensor on its side may look into an opening that its projector's light does not reach."""
+    return view.cutout.projector * view.object_from_camera[2, 0] < -0.02
