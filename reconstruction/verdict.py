@@ -106,8 +106,8 @@ def check_model(
 ) -> None:
     """Refuse a model that its own views contradict, or that they do not go round. `fits` are of the views in it."""
     if setup.has_plate and not (setup.empty or setup.axis_known):
-        uneven = setup.roughness > max(0.75 * setup.noise, 0.0015)  # so it was no one plane
-        if (not setup.is_disc and (uneven or doubtful(fits))) or _is_a_brim(solid.mesh, setup):
+        uneven = not setup.is_disc and setup.roughness > max(0.75 * setup.noise, 0.0015)  # so it was no one plane
+        if uneven or _is_a_brim(solid.mesh, setup):
             raise ScanError(HIDDEN_TABLE)
     misfit, residual = _usual_misfit(fits), np.median([fit.residual for fit in fits.values()])
     if misfit > WORST_MISFIT or residual > 1.5 * setup.noise + setup.pixel:

@@ -5,7 +5,7 @@ import numpy as np
 from geometry.grid import Grid, blurred
 from reconstruction.meshing.samples import Samples
 
-FEWEST_LOST = 0.025
+FEWEST_LOST = 0.015
 """Of the points. Fewer are the fringes that every sensor makes."""
 SHEET = 0.4
 """Of the density of points on the surface. Stray points are spread thinner."""

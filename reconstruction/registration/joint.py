@@ -12,7 +12,7 @@ from reconstruction.cutout import Cutout
 from reconstruction.registration.marks import angles_from_marks
 from reconstruction.registration.matching import FEW_SAMPLES, SAMPLES, Matcher
 from reconstruction.registration.revolution import ALL_GAPS, NEAR_GAPS, Prior, Revolution, shape_costs, solve
-from reconstruction.registration.round_objects import angles_by_print
+from reconstruction.registration.round_objects import fit_print
 from reconstruction.registration.steps import searched_angles
 from reconstruction.setup import Setup
 from reconstruction.verdict import NOTHING_TURNS
@@ -41,16 +41,16 @@ def register_jointly(
     if loosely:
         return _wandering(matcher, start, setup)
     revolution, prior = _with_found_steps(matcher, start, _prior(start.angles, setup, doubt))
-    printed, smeared = angles_by_print(cutouts, matcher, revolution, nominal, trusted=prior.angle < UNKNOWN)
-    if printed is not None:
-        revolution = replace(revolution, angles=printed)
-        prior = replace(prior, angles=printed, angle=MARKED, step=REPORTED)
+    printed = fit_print(cutouts, matcher, revolution, nominal, trusted=prior.angle < UNKNOWN)
+    if printed.angles is not None:
+        revolution = replace(revolution, angles=printed.angles)
+        prior = replace(prior, angles=printed.angles, angle=MARKED, step=REPORTED)
     revolution = _polished(matcher, revolution, prior, steps=1 if setup.has_plate else 10)  # a free tilt settles slowly
-    if not setup.seen_turning:
+    if not (setup.seen_turning or printed.turns):
         _check_turning(matcher, revolution, setup, reported=reported)
     prior = _as_firm_as_deserved(prior, revolution)
     revolution = _polished(matcher, revolution, prior, steps=2)
-    return replace(_wobbling(matcher, revolution, prior), smeared=smeared)
+    return replace(_wobbling(matcher, revolution, prior), smeared=printed.smeared)
 
 
 def _first_guess(

@@ -1,7 +1,7 @@
 """The angles of an object whose shape is the same all round, so that only its print tells them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,29 +19,35 @@ WORST_SMEAR = 2.3
 """Depth pixels by which an unknown step may move the print."""
 
 
-def angles_by_print(
-    cutouts: Sequence[Cutout], matcher: Matcher, found: Revolution, nominal: np.ndarray, *, trusted: bool
-) -> tuple[np.ndarray | None, bool]:
-    """The angles at which a round object's print lines up, if it does not at those found, and whether it is smeared.
+@dataclass(frozen=True, eq=False)
+class PrintFit:
+    angles: np.ndarray | None = None
+    """Those at which the print lines up, if it does not at the angles found."""
+    turns: bool = False
+    """Whether a print is seen to go round."""
+    smeared: bool = False
 
-    Angles that are `trusted`, being from a motor or from marks, give way only to a large gain.
-    """
+
+def fit_print(
+    cutouts: Sequence[Cutout], matcher: Matcher, found: Revolution, nominal: np.ndarray, *, trusted: bool
+) -> PrintFit:
+    """Angles that are `trusted`, being from a motor or from marks, give way only to a large gain."""
     if not _is_round(matcher, found):
-        return None, False
+        return PrintFit()
     unrolled = Unrolled.of(cutouts, found.table_from_camera)
     radius = unrolled.radius / matcher.pixel
-    if radius < SMALLEST_RADIUS:
-        angles = _likeliest(unrolled, found, [-found.angles, nominal, -nominal])
-    else:
-        angles = _matched(unrolled, found)
-    pairs = replace(found, angles=angles).pairs(ALL_GAPS)
-    gains = unrolled.agreement(angles, pairs) - unrolled.agreement(found.angles, pairs)
-    better = gains.mean() > (0.04 if trusted or radius < SMALLEST_RADIUS else 0.005) and np.quantile(gains, 0.95) > 0.06
-    if better:
-        before, after = (shape_costs(matcher, each, pairs).mean() for each in (found, replace(found, angles=angles)))
-        better = after < 1.05 * before  # or what lined up was the light
-    smeared = not trusted and _is_smeared(unrolled, replace(found, angles=angles) if better else found, nominal, radius)
-    return angles if better else None, smeared
+    small = radius < SMALLEST_RADIUS
+    angles = _likeliest(unrolled, found, [-found.angles, nominal, -nominal]) if small else _matched(unrolled, found)
+    tried = replace(found, angles=angles)
+    best = tried if _is_better(tried, found, unrolled, matcher, margin=0.04 if trusted or small else 0.005) else found
+    links = unrolled.agreement(best.angles, best.neighbors)
+    at_best = unrolled.likeness(best.neighbors).max(1).mean()
+    steps_off = radius * (np.abs(np.diff(best.angles)) - np.abs(np.diff(nominal)))
+    return PrintFit(
+        angles=angles if best is tried else None,
+        turns=links.mean() > 2 * PLAIN,
+        smeared=not trusted and at_best > PLAIN and _is_smeared(links, at_best, steps_off),
+    )
 
 
 def _is_round(matcher: Matcher, revolution: Revolution) -> bool:
@@ -64,13 +70,18 @@ def _matched(unrolled: Unrolled, found: Revolution) -> np.ndarray:
     return unrolled.matched(angles, replace(found, angles=angles).pairs(ALL_GAPS), np.radians(5))
 
 
-def _is_smeared(unrolled: Unrolled, revolution: Revolution, nominal: np.ndarray, radius: float) -> bool:
-    """Whether a print does not line up, or leaves several uneven steps to chance."""
-    links = unrolled.agreement(revolution.angles, revolution.neighbors)
-    at_best, told = unrolled.likeness(revolution.neighbors).max(1).mean(), links[:-1] > PLAIN
-    if at_best < PLAIN:
+def _is_better(tried: Revolution, found: Revolution, unrolled: Unrolled, matcher: Matcher, margin: float) -> bool:
+    pairs = tried.pairs(ALL_GAPS)
+    gains = unrolled.agreement(tried.angles, pairs) - unrolled.agreement(found.angles, pairs)
+    if gains.mean() < margin or np.quantile(gains, 0.95) < 0.06:
         return False
+    before, after = (shape_costs(matcher, each, pairs).mean() for each in (found, tried))
+    return after < 1.05 * before  # or what lined up was the light
+
+
+def _is_smeared(links: np.ndarray, at_best: float, steps_off: np.ndarray) -> bool:
+    """Whether the print of neighbouring views does not line up, or leaves several uneven steps to chance."""
+    told = links[:-1] > PLAIN
     if links.mean() < 0.35 * at_best or not told.any():
         return True
-    unevenness = (np.abs(np.diff(revolution.angles)) - np.abs(np.diff(nominal)))[told].std()
-    return bool(np.count_nonzero(links < PLAIN) > 1 and unevenness * radius > WORST_SMEAR)
+    return bool(np.count_nonzero(links < PLAIN) > 1 and steps_off[told].std() > WORST_SMEAR)

@@ -39,7 +39,7 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
         left, top, width, height, _ = statistics[label].tolist()
         box = Box(left, top, left + width, top + height).grown(len(RIM) // 2 + 1, holes.shape).slices
         part = (cv2.dilate((labels[box] == label).view(np.uint8), NEAR) & holes[box]).view(bool)
-        guessed[box][part] = _depth_of(part, mask[box], region, box, setup)
+        guessed[box][part] = _depth_of(part, mask, region, box, setup)
     return guessed if guessed.any() else None
 
 
@@ -52,8 +52,9 @@ def reach_of(guessed: np.ndarray, mask: np.ndarray) -> float:
 def _depth_of(
     part: np.ndarray, mask: np.ndarray, region: Region, box: tuple[slice, slice], setup: Setup
 ) -> np.ndarray | np.float32:
-    """A hole in one surface is spanned, and a level part, such as a blade, is taken to go on in its plane."""
-    rays, depth = region.rays[box], region.frame.depth[box]
+    """A hole in one surface is spanned, and a low, level part, such as a blade, is taken to go on in its plane."""
+    rays, depth, size = region.rays[box], region.frame.depth[box], setup.pixel * np.sqrt(np.count_nonzero(mask))
+    mask = mask[box]
     around = cv2.dilate(part.view(np.uint8), RIM).view(bool) & ~part
     rim = around & mask
     if rim.sum() < 12:
@@ -61,9 +62,13 @@ def _depth_of(
     plane = fit_plane(rays[rim], depth[rim])
     rim &= np.abs(plane.heights(rays, depth)) < setup.pixel * (1.5 + 0.2 * np.sqrt(part.sum()))
     if rim.sum() > 0.5 * around.sum():
-        return _spanned(np.argwhere(rim), depth[rim], np.argwhere(part))
+        depths, misfit = _spanned(np.argwhere(rim), depth[rim], np.argwhere(part))
+        has_edge = misfit * abs(plane.up[2]) > 1.2 * setup.pixel + setup.noise
+        return SOMEWHERE if has_edge else depths
     table = Plane.of(region.table_from_camera)
     if plane.up @ table.up < 0.75 or rim.sum() < 0.8 * (around & mask).sum():
+        return SOMEWHERE
+    if table.heights(rays[rim], depth[rim]).mean() > size / 2:  # what is on top of a tall thing may stand up
         return SOMEWHERE
     if table.heights(rays[rim], depth[rim]).std() < 1.5 * plane.heights(rays[rim], depth[rim]).std():
         middle = (rays[rim] * depth[rim][:, None]).mean(0)  # its tilt is only noise
@@ -72,11 +77,12 @@ def _depth_of(
     return plane.hits(rays[part])[:, 2].clip(0.05, 2 * setup.distance)
 
 
-def _spanned(rim: np.ndarray, depths: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    """Depths at a hole's pixels, on a gently curved sheet through its rim."""
+def _spanned(rim: np.ndarray, depths: np.ndarray, hole: np.ndarray) -> tuple[np.ndarray, float]:
+    """Depths at a hole's pixels, on a gently curved sheet through its rim, and how far the rim is from that."""
     middle, size = rim.mean(0), np.ptp(rim, axis=0).max()
     known, sought = (polyvander2d(v, u, (2, 2)) for v, u in ((rim - middle).T / size, (hole - middle).T / size))
-    return sought @ np.linalg.lstsq(known, depths - depths.mean(), rcond=0.01)[0] + depths.mean()
+    sheet = np.linalg.lstsq(known, depths - depths.mean(), rcond=0.01)[0]
+    return sought @ sheet + depths.mean(), float(np.std(known @ sheet - depths))
 
 
 def _are_blind(pixels: np.ndarray, mask: np.ndarray, region: Region, setup: Setup) -> np.ndarray:

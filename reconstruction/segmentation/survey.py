@@ -169,7 +169,8 @@ def _busiest(points: np.ndarray, outline: np.ndarray | None) -> tuple[np.ndarray
 def _choose(stands: list[_Stand], motion: Motion) -> _Stand | None:
     most = max((stand.changes for stand in stands), default=0)
     if most < FEWEST_CHANGES:  # with nothing to go by, the table is the disc that the sensor is aimed at
-        discs = [stand for stand in stands if stand.is_disc]
+        widest = max((stand.radius for stand in stands if stand.is_disc), default=0)
+        discs = [stand for stand in stands if stand.is_disc and stand.radius > widest / 3]  # not a ball's facets
         return _lowest_around(min(discs, key=_off_centre), discs) if discs else None
     # The top of an object is flat too, but the object's sides change below it.
     stands = [stand for stand in stands if stand.changes_below < stand.changes / 2]
