@@ -78,9 +78,13 @@ class PosedView:
         points = transform_points(other_from_self, self.cutout.points(pixels))
         return other.cutout.camera.nearest_pixels(points), points[:, 2]
 
+    def heights(self, depth: np.ndarray) -> np.ndarray:
+        """The z of each pixel of a depth image of the cutout."""
+        return depth * (self.cutout.rays @ self.object_from_camera[2, :3]) + self.object_from_camera[2, 3]
+
     def stood_on(self, height: float) -> "PosedView":
         """The view with z = 0 at this height, and without the turntable that lies below it."""
         cutout, pose = self.cutout, rigid(translation=(0, 0, -height)) @ self.object_from_camera
-        kept = cutout.mask & (cutout.surface.depth * (cutout.rays @ pose[2, :3]) + pose[2, 3] > 2 * cutout.noise)
+        kept = cutout.mask & (self.heights(cutout.surface.depth) > height + 2 * cutout.noise)
         surface = replace(cutout.surface, depth=cutout.surface.depth * kept, trust=cutout.surface.trust * kept)
         return PosedView(replace(cutout, mask=kept, surface=surface), pose)

@@ -14,6 +14,8 @@ from reconstruction.meshing.solid import Solid
 JUDGED_VIEWS = 12
 SAFE_REACH = 5
 """Depth pixels. So near to a measured surface, a guess cannot be far off."""
+LEVEL = 0.95
+"""The upward part of a normal."""
 GRAZING = np.sin(np.radians(18))
 """A sensor may read nothing of a surface that it sees this aslant."""
 
@@ -36,7 +38,7 @@ def _unconfirmed(view: PosedView, drawn: np.ndarray, top: float) -> np.ndarray:
     unread = (drawn > 0) & (cutout.frame.depth == 0)
     if cutout.blind is not None:
         unread &= np.abs(cutout.blind - drawn) > 3 * cutout.pixel
-        unread &= ~((cutout.blind != 0) & _outlined(view, drawn))
+        unread &= ~_outlined(view, drawn, cutout.blind != 0)
     points = transform_points(view.object_from_camera, cutout.rays[unread] * drawn[unread][:, None])
     if lit_from_below(view):
         return points
@@ -45,11 +47,17 @@ def _unconfirmed(view: PosedView, drawn: np.ndarray, top: float) -> np.ndarray:
     return points[(sights[:, 2] > GRAZING) | (points[:, 2] < top - SAFE_REACH * cutout.pixel)]
 
 
-def _outlined(view: PosedView, drawn: np.ndarray) -> np.ndarray:
-    """Where the model is steep enough to pass through the outline as it turns. Outlines leave a roof over the rest."""
+def _outlined(view: PosedView, drawn: np.ndarray, blind: np.ndarray) -> np.ndarray:
+    """The blind pixels whose place the outlines fix: walls that pass through them in turning, and a level top."""
     cutout, up = view.cutout, view.object_from_camera[2, :3]
-    normals = fit_surface(drawn, drawn > 0, cutout.camera, cutout.rays, 6 * cutout.pixel).normals
-    return normals @ up < 0.7 * np.sqrt(1 - up[2] ** 2)
+    upward = fit_surface(drawn, drawn > 0, cutout.camera, cutout.rays, 6 * cutout.pixel).normals @ up
+    walls, top = blind & (upward < 0.7 * np.sqrt(1 - up[2] ** 2)), blind & (upward > LEVEL)
+    if not top.any():
+        return walls
+    heights = view.heights(drawn) / cutout.pixel
+    below = np.median(heights[top]) - heights[cutout.mask & (upward > LEVEL)]
+    is_sunken = np.count_nonzero((below > 2) & (below < 4 * SAFE_REACH)) > np.count_nonzero(top) / 4
+    return walls if is_sunken else walls | top  # the outline of a lid that is sunken is only that of its rim
 
 
 def lit_from_below(view: PosedView) -> bool:

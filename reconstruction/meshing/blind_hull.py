@@ -1,6 +1,7 @@
 """The shape of the parts that give no depth, from their outlines and guessed depths in all the views."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -14,22 +15,42 @@ FEW_VIEWS, MANY_VIEWS = 0.1, 0.3
 """Shares of the views. A blind pixel says nothing of where along its ray the part is, so only many of them do."""
 
 
-def blind_hull(
-    views: Sequence[PosedView], grid: Grid, unknown: np.ndarray, band: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """For the `unknown` nodes: the signed distance that the blind pixels give, and how sure it is, from 0 to 1."""
+@dataclass(frozen=True, eq=False)
+class Hull:
+    """For each of some nodes."""
+
+    distances: np.ndarray
+    sure: np.ndarray
+    """From 0 to 1."""
+    roof: np.ndarray
+    """Whether it is higher than any outline calls for. A sensor that looks down leaves such a roof on a flat top."""
+
+
+def blind_hull(views: Sequence[PosedView], grid: Grid, unknown: np.ndarray, band: float) -> Hull:
     points = np.argwhere(unknown) * grid.spacing + grid.origin
+    blinded = [(view, view.cutout.blind) for view in views if view.cutout.blind is not None]
     sums, counts = np.zeros(len(points), np.float32), np.zeros(len(points), np.float32)
-    for view in views:
-        if view.cutout.blind is not None:
-            camera = inverse(view.object_from_camera), view.cutout.camera.lens
-            _add_view(view.cutout.blind, *camera, band, points, sums, counts)
+    for view, blind in blinded:
+        _add_view(blind, inverse(view.object_from_camera), view.cutout.camera.lens, band, points, sums, counts)
     distances = sums / np.maximum(counts, 1e-6)
     sure = np.interp(counts / len(views), (FEW_VIEWS, MANY_VIEWS), (0, 1))
     inside = np.flatnonzero(sure)
     lit = np.sum([_lit_through(view, points[inside], band) for view in views], 0)
     distances[inside] += (band - distances[inside]) * np.minimum(lit / 2, 1)
-    return distances, sure
+    solid = points[(sure > 0.5) & (distances < 0)]
+    needs = [need for view, blind in blinded if (need := _needed_height(view, blind, solid, grid.spacing))]
+    roof = (sure > 0) & (points[:, 2] > (np.quantile(needs, 0.8) + grid.spacing if needs else np.inf))
+    return Hull(distances, sure * (~roof | (distances > 0)), roof)
+
+
+def _needed_height(view: PosedView, blind: np.ndarray, points: np.ndarray, spacing: float) -> float | None:
+    """How high the points must go to cover all the blind pixels that they can."""
+    pixels = view.cutout.camera.nearest_pixels(transform_points(inverse(view.object_from_camera), points))
+    within, step = blind.take(pixels) != 0, int(spacing / view.cutout.pixel) + 1
+    rows, columns = np.divmod(pixels[within], blind.shape[1])
+    lowest = np.full(blind.shape, np.inf)
+    np.minimum.at(lowest, (rows // step, columns // step), points[within, 2])
+    return float(np.quantile(lowest[lowest < np.inf], 0.99)) if within.any() else None
 
 
 def _lit_through(view: PosedView, points: np.ndarray, band: float) -> np.ndarray:

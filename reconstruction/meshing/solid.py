@@ -115,6 +115,12 @@ def _fused_field(
     views = [views[index] for index in np.unique(np.linspace(0, len(views) - 1, MOST_FUSED_VIEWS).round().astype(int))]
     fused, guess = side_by_side(lambda: fuse(views, grid, band), lambda: insideness(samples, grid, on_table=on_table))
     sums, weights, hidden = fused
+    if samples.blind_reach:
+        unknown = weights < 0.6
+        hull = blind_hull(views, grid, unknown, band)
+        hidden[unknown] *= ~hull.roof
+        sums[unknown] += BLIND * hull.sure * hull.distances
+        weights[unknown] += BLIND * hull.sure
     # The two sides of a thin wall cancel in Poisson's sum, which would leave a bowl without its unseen bottom.
     # The emptier Poisson finds the space that every view has hidden, the more of that space counts as solid.
     emptiness = np.clip(1 - 2 * np.vdot(guess, hidden) / max(hidden.sum(), 1), 0, 1)
@@ -122,11 +128,6 @@ def _fused_field(
     if hollow:
         np.minimum(guess, 0.5 - hollow.grid.resampled(hollow.depths, grid) * np.float32(0.35 / band), out=guess)
     np.clip(guess, 0.15, 0.85, out=guess)
-    if samples.blind_reach:
-        unknown = weights < 0.6
-        distances, sure = blind_hull(views, grid, unknown, band)
-        sums[unknown] += BLIND * sure * distances
-        weights[unknown] += BLIND * sure
     sums += (0.5 - guess) * np.float32(GUESS * band / 0.35)
     sums /= weights + np.float32(GUESS)
     shape_cavities(sums, weights, views, band, grid.spacing)
