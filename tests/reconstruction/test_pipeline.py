@@ -223,7 +223,7 @@ HARD_RIGS = {
     "a blade's tip without depth": 3179,
     "a hole without depth in a thin brim": 1055,
     "a blade that overhangs within the noise": 1079,
-    "a top too aslant to give depth": 1033,
+    "a top too aslant to give depth": 12723,
     "a cavity seen only near its rim": 270,
     "a box whose sides are all past the rim": 4063,
     "a box that hides all but the turntable's foot": 8283,
@@ -233,7 +233,20 @@ HARD_RIGS = {
     "a speckled top that is no cavity": 6153,
     "marks on only the near side of the plate": 6104,
     "a shadow that passes for a mark": 6047,
-    "a bowl whose floor is in the projector's shadow": 4124,
+    "a bowl whose floor is in the projector's shadow": 17684,
+    "a plate that is level with a book on the desk": 12109,
+    "a ball that hides all but a sliver of the plate": 11157,
+    "a dish that hides the plate, and a hand": 12795,
+    "a wide mug whose back is never seen": 13050,
+    "a blind arm beside its own shadow": 12318,
+    "a blind foot under a raised sensor": 9118,
+    "a blind aerial on a level head": 17418,
+    "a blind patch over an edge": 17438,
+    "a bowl thinner than a pixel": 14384,
+    "a bottle of a few pixels, whose print tells only the direction": 6086,
+    "a mug from above, whose handle tells the steps": 13230,
+    "a print that is all that turns": 17274,
+    "a plain ball whose facets pass for discs": 17557,
 }
 
 
@@ -244,9 +257,18 @@ def test_random_rigs_give_right_models(seed):
 
 @pytest.mark.parametrize(
     ("seed", "cause"),
-    [(4104, "gave no depth"), (365, "hides the table"), (9094, "hides the table"), (6134, "own shadow")],
+    [
+        (4104, "gave no depth"),
+        (12726, "gave no depth"),
+        (365, "hides the table"),
+        (13321, "hides the table"),
+        (14323, "hides the table"),
+        (6134, "own shadow"),
+        (12530, "own shadow"),
+        (15681, "how far it turned"),
+    ],
 )
-def test_an_object_whose_base_or_top_cannot_be_told_is_refused(seed, cause):
+def test_an_object_whose_shape_or_angles_cannot_be_told_is_refused(seed, cause):
     with pytest.raises(ScanError, match=cause):
         random_rigs.model_of(random_rigs.random_case(seed))
 
