@@ -87,11 +87,14 @@ class Matcher:
         surface, maps = cutout.surface, self._maps[start : start + height * width]
         images = surface.depth, surface.normals, cutout.print, cutout.colors, surface.trust
         _pack(*images, self._usual_hue, *box, maps)
-        good = np.flatnonzero(surface.trust[box.slices] > 0.5)
+        good = np.flatnonzero(surface.trust[box.slices] > 0.3)
         good = good if len(good) > FEWEST_SAMPLES else np.flatnonzero(cutout.mask[box.slices])
         # Print comes early in the order, since a few letters on a plain can are all that tells its angle.
         printed = np.nan_to_num(np.abs(maps[good, PRINT + 1])).clip(0, 0.15)
-        order = np.random.default_rng(view).exponential(size=len(good)) / (printed + 0.02)
+        # So do the walls, which tell a box's angle though a raised sensor sees mostly its top.
+        walls = np.abs(maps[good, NORMAL : NORMAL + 3] @ cutout.table_from_camera[2, :3]) < 0.7
+        shares = np.where(walls, max(walls.mean(), 0.1), max(1 - walls.mean(), 0.5))
+        order = np.random.default_rng(view).exponential(size=len(good)) * shares / (printed + 0.02)
         tiers = np.split(good[np.argsort(order)[:SAMPLES]], [FEWEST_SAMPLES, FEW_SAMPLES])
         pixels = np.concatenate([np.sort(tier) for tier in tiers])  # neighbours in memory are quicker to read
         rays = cutout.rays[box.slices][np.unravel_index(pixels, (height, width))]
@@ -172,7 +175,7 @@ def _compare(
                 break
             x, y, z = moved(transform, sample[CHANNELS], sample[CHANNELS + 1], sample[DEPTH])
             nx, ny, nz = turned(transform, sample[NORMAL], sample[NORMAL + 1], sample[NORMAL + 2])
-            if z < 0.01 or nx * x + ny * y + nz * z > -0.3 * z:
+            if z < 0.01 or nx * x + ny * y + nz * z > -0.25 * z:
                 continue
             total[TRIED] += 1
             u, v = projected(lens, x, y, z)
