@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from geometry.camera import Camera
+from geometry.masks import opened
 from geometry.transforms import inverse, rigid, transform_points, unit
 
 COARSE_FOCAL = 190
@@ -162,7 +163,7 @@ def _flat_tiles(depth: np.ndarray, rays: np.ndarray) -> tuple[np.ndarray, np.nda
 def _stretches(on_plane: np.ndarray) -> list[np.ndarray]:
     """The large connected parts of a plane, and all of them together, since an object can cut a table in two."""
     square = np.ones((3, 3), np.uint8)
-    solid = cv2.morphologyEx(on_plane.view(np.uint8), cv2.MORPH_OPEN, square)  # not where it slices through things
+    solid = opened(on_plane).view(np.uint8)  # not where it slices through things
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
     areas = statistics[1:, cv2.CC_STAT_AREA]
     large = [labels == part + 1 for part in np.argsort(-areas)[:2] if areas[part] >= SMALLEST_PATCH]

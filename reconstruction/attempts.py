@@ -15,7 +15,7 @@ from reconstruction.fit import ViewFit, fit_of
 from reconstruction.meshing.solid import Solid, make_solid
 from reconstruction.recipe import Recipe
 from reconstruction.registration.register import Poses, register
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.stages import Stages
 
 MOST_ROUNDS = 3

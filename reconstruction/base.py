@@ -7,7 +7,7 @@ import numpy as np
 from geometry.errors import ScanError
 from geometry.transforms import transform_points
 from reconstruction.cutout import PosedView
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 
 HIDDEN_TABLE = (
     "The object hides the table, so where it ends is not known: add a frame of the bare table as "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from geometry.masks import opened
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.transforms import inverse
@@ -60,8 +61,3 @@ def fit_of(mesh: Mesh, view: PosedView) -> ViewFit:
 def _lost_area(blind: np.ndarray, modelled: np.ndarray) -> int:
     """Blind pixels in the rows where the model has none of them. In the others, the rest may be their shadow."""
     return int(np.count_nonzero(blind[~(blind & modelled).any(1)]))
-
-
-def opened(mask: np.ndarray) -> np.ndarray:
-    """Without the specks and fringes that every sensor makes."""
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)

@@ -14,6 +14,8 @@ from reconstruction.meshing.solid import Solid
 JUDGED_VIEWS = 12
 SAFE_REACH = 5
 """Depth pixels. So near to a measured surface, a guess cannot be far off."""
+AT_REACH = 0.04
+"""What the blur leaves of the measured vertices' density, that far from the edge of a hole."""
 LEVEL = 0.95
 """The upward part of a normal."""
 GRAZING = np.sin(np.radians(18))
@@ -23,12 +25,12 @@ GRAZING = np.sin(np.radians(18))
 def guessed_share(solid: Solid, views: Sequence[PosedView], fits: Sequence[ViewFit]) -> float:
     """Of the model's pixels in the views: those far from every reading, whose depth nothing else bears out."""
     some = list(zip(views, fits, strict=True))[:: len(views) // JUDGED_VIEWS or 1]
-    top, pixel = float(solid.mesh.bounds[1, 2]), min(view.cutout.pixel for view in views)
-    points = np.vstack([_unconfirmed(view, fit.drawn, top) for view, fit in some])
-    grid = Grid.covering(*(solid.mesh.bounds + [[-1], [1]] * np.array(SAFE_REACH * pixel)), SAFE_REACH * pixel / 2)
+    (low, high), reach = solid.mesh.bounds, SAFE_REACH * views[0].cutout.pixel
+    points = np.vstack([_unconfirmed(view, fit.drawn, high[2]) for view, fit in some])
+    grid = Grid.covering(low - reach, high + reach, reach / 2)
     measured = solid.mesh.vertices[solid.seen]
     density = blurred(grid.splat(measured, np.ones((len(measured), 1)))[..., 0], 1)
-    far = grid.sample(density, points) < 0.04 * np.median(grid.sample(density, measured[::16]))
+    far = grid.sample(density, points) < AT_REACH * np.median(grid.sample(density, measured[::16]))
     return np.count_nonzero(far) / sum(np.count_nonzero(fit.drawn) for _, fit in some)
 
 

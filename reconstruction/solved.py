@@ -15,7 +15,7 @@ from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit
 from reconstruction.meshing.solid import Solid
 from reconstruction.recipe import Recipe
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.stages import Stages
 
 

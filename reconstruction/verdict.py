@@ -13,7 +13,7 @@ from reconstruction.fit import ViewFit
 from reconstruction.guesses import guessed_share, lit_from_below
 from reconstruction.meshing.solid import Solid
 from reconstruction.recipe import Recipe
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 
 FEWEST_VIEWS = 8
 FEWEST_PIXELS = 25

@@ -16,8 +16,8 @@ from reconstruction.merging.source import Source
 from reconstruction.model import Model
 from reconstruction.pipeline import merge
 from reconstruction.recipe import Recipe
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan, surveyed_views
-from reconstruction.setup import Setup
 from reconstruction.stages import Stages
 
 

@@ -16,7 +16,7 @@ from reconstruction.cutout import Cutout
 from reconstruction.merging.source import Source, Start
 from reconstruction.model import Model, Report
 from reconstruction.recipe import Recipe
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.solved import Solved
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from capture.calibration.board_view import BoardView
 from geometry.charuco import Board
 from geometry.frame import Frame
+from geometry.masks import closed, opened
 from geometry.planes import Plane, flatness
 from geometry.transforms import inverse, transform_points, unit
 
@@ -23,8 +24,7 @@ def depth_outline(frame: Frame, view: BoardView) -> np.ndarray:
     calibration, plane = frame.calibration, view.depth_plane(frame.calibration)
     rays = calibration.depth.rays
     on_plane = (np.abs(plane.heights(rays, frame.depth)) < 3 * flatness(frame.depth)) & (frame.depth > 0)
-    solid = cv2.morphologyEx(on_plane.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    _, parts = cv2.connectedComponents(cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)))
+    _, parts = cv2.connectedComponents(opened(closed(on_plane), 5).view(np.uint8))
     u, v = view.depth_pixels.round().astype(int).T
     carrier = parts == 1 + np.bincount(parts[v, u], minlength=2)[1:].argmax()
     contours, _ = cv2.findContours(carrier.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)

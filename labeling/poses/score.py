@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from geometry.masks import closed, opened
 from geometry.planes import Plane
 from geometry.rendering import render
 from geometry.shades import shades
@@ -28,7 +29,6 @@ SATURATION = np.array([0, 0.5, 0.5])
 """The share of an object's own shades by which cameras differ besides: some make strong colours stronger."""
 ENOUGH_SEEN = 0.45
 FEWEST_PIXELS = 12
-_SQUARE = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -177,8 +177,7 @@ def _outline_match(
     lies_flat: bool,
 ) -> float:
     """A surface that runs on smoothly past the model, or into it, belongs to something else."""
-    closed = cv2.morphologyEx(matching.view(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
-    pixels, outward = rim(cv2.morphologyEx(closed, cv2.MORPH_OPEN, _SQUARE).view(bool))
+    pixels, outward = rim(opened(closed(matching)))
     last = np.array(matching.shape[::-1]) - 1
     inside, outside = (tuple(np.rint(pixels + way * outward).clip(0, last).astype(int).T[::-1]) for way in (-2, 3))
     points, normals, found = seen.image.points[window], seen.image.surface.normals[window], seen.shades[window]

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from geometry.camera import Box
+from geometry.masks import opened
 from geometry.mesh import Mesh
 from geometry.planes import flatness
 from geometry.rendering import render_depth
@@ -41,7 +42,7 @@ def unlabelled_things(
     for mask in masks:
         labelled |= cv2.remap(mask.view(np.uint8), across, down, cv2.INTER_NEAREST).view(bool)
     left = on_table(seen, table) & (across >= 0) & ~grown(labelled)
-    solid = cv2.morphologyEx(left.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    solid = opened(left).view(np.uint8)
     _, parts = cv2.connectedComponents(solid, connectivity=4)
     depth, inwards = seen.image.surface.depth, cv2.distanceTransform(solid, cv2.DIST_L2, 3)
     areas = np.bincount(parts.ravel(), (solid * (depth / seen.camera.fx) ** 2).ravel())

@@ -12,7 +12,7 @@ from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import fit_of
 from reconstruction.merging.siblings import same_print, solve_beside
 from reconstruction.recipe import Recipe
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.solved import Solved, solve
 from reconstruction.stages import Stages
 

@@ -13,7 +13,7 @@ from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import fit_of
 from reconstruction.recipe import Recipe
 from reconstruction.registration.register import register
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.solved import Solved
 from reconstruction.stages import Stages
 

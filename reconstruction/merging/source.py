@@ -11,8 +11,8 @@ from geometry.frame import Frame, View
 from geometry.table import Table
 from reconstruction.cutout import Cutout
 from reconstruction.recipe import Recipe
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan
-from reconstruction.setup import Setup
 from reconstruction.solved import Solved
 from reconstruction.stages import Stages
 

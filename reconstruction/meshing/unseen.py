@@ -8,8 +8,8 @@ from geometry.mesh import Mesh
 from geometry.topology import pieces
 from reconstruction.meshing.smoothing import averaged
 
-SMALLEST_LID = 15
-"""Depth pixels across."""
+SMALLEST_LID = 225
+"""Vertices."""
 
 
 def calmed(mesh: Mesh, weights: np.ndarray, fixed: np.ndarray) -> Mesh:
@@ -19,8 +19,8 @@ def calmed(mesh: Mesh, weights: np.ndarray, fixed: np.ndarray) -> Mesh:
     if np.count_nonzero(freedom > 0.5) < len(freedom) / 50:
         return mesh
     wide = freedom * averaged(mesh, np.sqrt(freedom).repeat(3, 1), rounds=6)[:, :1] ** 6
-    inner, faces = np.unique(mesh.faces[(wide[mesh.faces, 0] > 0.02).any(1)], return_inverse=True)
-    part = Mesh(mesh.vertices[inner], faces.astype(mesh.faces.dtype))
+    faces = (wide[mesh.faces, 0] > 0.02).any(1)
+    part, inner = mesh.with_faces(faces), np.unique(mesh.faces[faces])
     for _ in range(6):
         part = _ironed(part, wide[inner])
     mesh.vertices[inner] = part.vertices
@@ -35,13 +35,13 @@ def _ironed(mesh: Mesh, shares: np.ndarray) -> Mesh:
 
 def with_flat_lids(mesh: Mesh, unseen: np.ndarray, pixel: float) -> Mesh:
     """A top that is seen too aslant to give depth is level, if its whole outline is and the views leave it no room."""
-    if np.count_nonzero(unseen & (mesh.vertices[:, 2] > 0.8 * mesh.vertices[:, 2].max())) < SMALLEST_LID**2:
+    if np.count_nonzero(unseen & (mesh.vertices[:, 2] > 0.8 * mesh.vertices[:, 2].max())) < SMALLEST_LID:
         return mesh
     corners = unseen[mesh.faces]
     piece, vertices = pieces(mesh.faces[corners.all(1)], len(unseen)), mesh.vertices.copy()
     on_outline = np.zeros(len(unseen), bool)
     on_outline[mesh.faces[corners.any(1) & ~corners.all(1)]] = True
-    for number in np.flatnonzero(np.bincount(piece) > SMALLEST_LID**2):
+    for number in np.flatnonzero(np.bincount(piece) > SMALLEST_LID):
         lid = piece == number
         if not (lid & on_outline).any() or mesh.vertex_normals[lid, 2].mean() < 0.8:
             continue

@@ -14,7 +14,7 @@ from reconstruction.registration.matching import FEW_SAMPLES, SAMPLES, Matcher
 from reconstruction.registration.revolution import ALL_GAPS, NEAR_GAPS, Prior, Revolution, shape_costs, solve
 from reconstruction.registration.round_objects import fit_print
 from reconstruction.registration.steps import searched_angles
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 from reconstruction.verdict import NOTHING_TURNS
 
 REPORTED, MARKED, UNKNOWN = np.radians([0.5, 1.5, 45])
@@ -36,7 +36,9 @@ def register_jointly(
     `loosely` lets each view stray far from the turntable, for a bumped sensor or an object turned by hand.
     """
     marks, reported = [cutout.marks for cutout in cutouts], cutouts[0].angle is not None
-    matcher, marked = side_by_side(lambda: Matcher(cutouts), lambda: angles_from_marks(marks, nominal))
+    matcher, marked = side_by_side(
+        lambda: Matcher(cutouts, upright=setup.has_plate), lambda: angles_from_marks(marks, nominal)
+    )
     start, doubt = _first_guess(matcher, _tables(cutouts, setup), nominal, marked, setup, reported=reported)
     if loosely:
         return _wandering(matcher, start, setup)

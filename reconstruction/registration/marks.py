@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from reconstruction.segmentation.print import LOGARITHMS
+from reconstruction.scan_setup import SECTORS, Setup
+from reconstruction.segmentation.prints import LOGARITHMS
 from reconstruction.segmentation.region import Region
-from reconstruction.setup import SECTORS, Setup
 
 FAINTEST_MARK = 0.1
 """In log colour."""

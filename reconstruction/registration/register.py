@@ -10,7 +10,7 @@ from reconstruction.cutout import Cutout
 from reconstruction.recipe import Registration
 from reconstruction.registration.chain import chained
 from reconstruction.registration.joint import register_jointly
-from reconstruction.setup import Setup
+from reconstruction.scan_setup import Setup
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 from geometry.threads import in_parallel
 from geometry.transforms import transform_points
 from reconstruction.cutout import Cutout
-from reconstruction.segmentation.print import LOGARITHMS
+from reconstruction.segmentation.prints import LOGARITHMS
 
 SECTORS, FINE = 256, 2048
 """Round a ring: as it is stored, and as its turns are tried."""

@@ -6,11 +6,12 @@ import numpy as np
 from geometry.camera import Box
 from geometry.frame import Frame
 from geometry.kernels import kernel, moved
+from geometry.masks import closed, opened
 from geometry.planes import Plane, coarse_step, fit_plane, flatness, levelled
 from geometry.transforms import transform_points
 from reconstruction.recipe import AboveTable, Recipe
+from reconstruction.scan_setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
 from reconstruction.segmentation.region import Region
-from reconstruction.setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
 
 SMALLEST_PART = 6
 """Pixels."""
@@ -95,7 +96,7 @@ def _low_parts(region: Region, setup: Setup, heights: np.ndarray, distances: np.
     mean = cv2.copyTo(smoothed_heights(heights, low), low.view(np.uint8))
     parts = _recolored((mean > 2 * setup.roughness) & (heights > 0), region, setup)
     parts |= (mean > 4.5 * setup.roughness) & (heights > 0)
-    gaps = cv2.morphologyEx(parts.view(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)).view(bool) & low & ~parts
+    gaps = closed(parts, 7) & low & ~parts
     return parts | _recolored(gaps, region, setup) | _overhanging(low, distances, setup)
 
 
@@ -115,7 +116,7 @@ def _overhanging(level: np.ndarray, distances: np.ndarray, setup: Setup) -> np.n
     past = (distances > setup.radius + margin * setup.pixel) & level
     if not 3 * SMALLEST_PART < np.count_nonzero(past) < np.count_nonzero(level) / 4:
         return np.zeros(level.shape, bool)
-    past = cv2.morphologyEx(past.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    past = opened(past).view(np.uint8)
     return cv2.dilate(past, np.ones((2 * margin + 1,) * 2, np.uint8)).view(bool) & level & (distances > setup.radius)
 
 

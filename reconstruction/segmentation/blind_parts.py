@@ -6,10 +6,11 @@ from numpy.polynomial.polynomial import polyvander2d
 
 from geometry.camera import Box
 from geometry.color_mapping import color_pixels
+from geometry.masks import opened
 from geometry.planes import Plane, coarse_step, fit_plane
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.above_table import is_new_color
 from reconstruction.segmentation.region import Region
-from reconstruction.setup import Setup
 
 SOMEWHERE = np.float32(-1)
 """The depth of a part of which only the outline is known."""
@@ -31,7 +32,7 @@ def blind_parts(region: Region, mask: np.ndarray, setup: Setup) -> np.ndarray | 
         return None  # mostly they are the projector's shadow
     blind, pixels = np.zeros_like(holes), np.flatnonzero(holes.view(bool))
     blind.ravel()[pixels] = _are_blind(pixels, mask, region, setup)
-    blind = cv2.morphologyEx(blind, cv2.MORPH_OPEN, NEAR) | (blind > fringe)
+    blind = (opened(blind) | (blind > fringe)).view(np.uint8)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(blind)
     guessed = np.zeros(holes.shape, np.float32)
     large = np.flatnonzero(np.bincount(labels[deep]) >= fewest)

@@ -13,9 +13,9 @@ from geometry.transforms import unit
 from reconstruction import verdict
 from reconstruction.cutout import Cutout
 from reconstruction.recipe import Recipe
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.survey import survey
 from reconstruction.segmentation.view import cut_out
-from reconstruction.setup import Setup
 from reconstruction.stages import Stages
 
 SURVEYED_VIEWS = 11

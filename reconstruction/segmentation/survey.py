@@ -11,9 +11,9 @@ from geometry.frame import Frame
 from geometry.planes import Patch, Plane, find_patches, fit_plane, flatness, levelled, spread
 from geometry.table import Table
 from geometry.transforms import inverse, rigid, transform_points
+from reconstruction.scan_setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
 from reconstruction.segmentation.gaps import baselines_in, surely_read
 from reconstruction.segmentation.motion import Motion, observe
-from reconstruction.setup import OVERHANG, TALLEST_OBJECT, Setup, smoothed_heights
 from reconstruction.verdict import NOTHING_TURNS
 
 FEWEST_CHANGES = 3

@@ -8,19 +8,19 @@ import numpy as np
 from geometry.camera import Box
 from geometry.color_mapping import color_on_depth, cropped
 from geometry.frame import Frame, View
+from geometry.masks import opened
 from geometry.planes import Plane
 from geometry.surface import fit_surface, flying_pixels
 from reconstruction.cutout import Cutout
-from reconstruction.fit import opened
 from reconstruction.recipe import Recipe
 from reconstruction.registration.marks import rings
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation import filters
 from reconstruction.segmentation.above_table import above_table, locate
 from reconstruction.segmentation.blind_parts import blind_parts, reach_of
 from reconstruction.segmentation.gaps import Gaps, projector_of
-from reconstruction.segmentation.print import print_of
+from reconstruction.segmentation.prints import print_of
 from reconstruction.segmentation.region import Region
-from reconstruction.setup import Setup
 
 
 def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:

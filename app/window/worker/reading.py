@@ -21,9 +21,9 @@ from geometry.rendering import render_depth
 from geometry.transforms import inverse, transform_points
 from reconstruction.model import Report
 from reconstruction.recipe import Recipe, Registration
+from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan, surveyed_views
 from reconstruction.segmentation.view import region_of, sift
-from reconstruction.setup import Setup
 from reconstruction.stages import Stages
 
 
