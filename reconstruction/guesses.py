@@ -44,9 +44,9 @@ def _unconfirmed(view: PosedView, drawn: np.ndarray, top: float) -> np.ndarray:
     points = transform_points(view.object_from_camera, cutout.rays[unread] * drawn[unread][:, None])
     if lit_from_below(view):
         return points
-    # An opening would show its far wall, so a top without readings is a lid.
+    # An opening would show its far wall, so a top without readings is a lid, which may lie a little below a rim.
     sights = unit(view.object_from_camera[:3, 3] - points)
-    return points[(sights[:, 2] > GRAZING) | (points[:, 2] < top - SAFE_REACH * cutout.pixel)]
+    return points[(sights[:, 2] > GRAZING) | (points[:, 2] < top - 2 * SAFE_REACH * cutout.pixel)]
 
 
 def _outlined(view: PosedView, drawn: np.ndarray, blind: np.ndarray) -> np.ndarray:

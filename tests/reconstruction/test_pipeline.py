@@ -229,6 +229,7 @@ HARD_RIGS = {
     "a box that hides all but the turntable's foot": 8283,
     "a bottle in the clutter that passes for a disc": 5197,
     "a lid within a rim": 7001,
+    "a sunken lid with only speckles of depth": 18311,
     "a desk that the turntable mostly hides": 7056,
     "a speckled top that is no cavity": 6153,
     "marks on only the near side of the plate": 6104,
