@@ -39,7 +39,7 @@ def blind_hull(views: Sequence[PosedView], grid: Grid, unknown: np.ndarray, band
     distances[inside] += (band - distances[inside]) * np.minimum(lit / 2, 1)
     solid = points[(sure > 0.5) & (distances < 0)]
     needs = [need for view, blind in blinded if (need := _needed_height(view, blind, solid, grid.spacing))]
-    roof = (sure > 0) & (points[:, 2] > (np.quantile(needs, 0.8) + grid.spacing if needs else np.inf))
+    roof = (sure > 0) & (points[:, 2] > (np.quantile(needs, 0.8) if needs else np.inf))
     return Hull(distances, sure * (~roof | (distances > 0)), roof)
 
 

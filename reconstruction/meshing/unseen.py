@@ -49,6 +49,6 @@ def with_flat_lids(mesh: Mesh, unseen: np.ndarray, pixel: float) -> Mesh:
             np.ptp(vertices[lid, :2], axis=0).min(),
             np.quantile(vertices[lid & on_outline, 2], (0.2, 0.9)),
         )
-        if vertices[:, 2].max() - low < 4 * pixel and np.abs(vertices[lid, 2] - level).mean() < 0.03 * width:
+        if vertices[:, 2].max() - low < 6 * pixel and np.abs(vertices[lid, 2] - level).mean() < 0.03 * width:
             vertices[lid, 2] = np.where(on_outline[lid], vertices[lid, 2], level)
     return replace(mesh, vertices=vertices)

@@ -224,6 +224,7 @@ HARD_RIGS = {
     "a hole without depth in a thin brim": 1055,
     "a blade that overhangs within the noise": 1079,
     "a top too aslant to give depth": 12723,
+    "a wide top too aslant to give depth": 12833,
     "a cavity seen only near its rim": 270,
     "a box whose sides are all past the rim": 4063,
     "a box that hides all but the turntable's foot": 8283,
