@@ -27,8 +27,8 @@ class Attempt:
     views: list[PosedView]
     solid: Solid
     fits: dict[int, ViewFit]
-    base: float
-    """How far above the plane that the survey found the object stands."""
+    base_guessed: bool
+    """Whether the object was found to stand above the survey's plane, on a table that it hides."""
 
 
 def best_attempt(
@@ -37,8 +37,7 @@ def best_attempt(
     """Try again without the views that do not fit, and with looser poses if none fits well. Also gives those views."""
     misfits = verdict.unusable_views(cutouts)
     # Where the table was only guessed, loose poses would hide the guess's error, and the turntable would be meshed too.
-    table_guessed = setup.has_plate and not (setup.is_disc or setup.empty)
-    may_loosen = recipe.registration.method == "joint" and not table_guessed
+    may_loosen = recipe.registration.method == "joint" and not setup.table_guessed
     for rounds_left in reversed(range(MOST_ROUNDS)):
         verdict.check_enough_left(len(misfits.keys() - chosen), len(cutouts))
         used = [index for index in range(len(cutouts)) if index not in misfits.keys() | chosen]
@@ -52,8 +51,6 @@ def best_attempt(
         if not (more and rounds_left):
             break
         misfits |= more
-    if attempt.base and table_guessed and verdict.doubtful(attempt.fits):
-        raise ScanError(HIDDEN_TABLE)
     return attempt, misfits
 
 
@@ -73,4 +70,4 @@ def _attempt(
     solid = make_solid(views, recipe, on_table=True)
     stages.start("check", "Checking the model")
     fits = dict(zip(used, in_parallel(lambda view: fit_of(solid.mesh, view), views), strict=True))
-    return Attempt(poses, views, solid, fits, height)
+    return Attempt(poses, views, solid, fits, bool(height) and setup.table_guessed)

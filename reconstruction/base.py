@@ -15,6 +15,9 @@ HIDDEN_TABLE = (
 )
 SECTORS = 12
 LOWEST_TURNTABLE = 0.012
+THICKEST_PLATE = 0.025
+SMALLEST_PLATE = 0.15
+"""Across. A narrower object does not hide a whole turntable."""
 
 
 def base_height(views: Sequence[PosedView], setup: Setup) -> float:
@@ -27,14 +30,16 @@ def base_height(views: Sequence[PosedView], setup: Setup) -> float:
         lowest -= 3 * setup.noise + setup.pixel
     if not setup.has_plate:
         return lowest
-    if not setup.is_disc and not setup.empty:
+    width = np.ptp(points[:, :2], axis=0).max()
+    if setup.table_guessed:
         slab = max(setup.pixel, 0.002)
         if height := _plate(points, upward > 0.9, slab) or _pedestal(points[np.abs(upward) < 0.7], slab):
             return height
-        return lowest if lowest > LOWEST_TURNTABLE else 0
+        if width > SMALLEST_PLATE:
+            return lowest if lowest > LOWEST_TURNTABLE else 0
     # Looking down, the sensor cannot see into a cone under the object; the base may be anywhere in it.
     eye = views[0].object_from_camera[:3, 3]
-    hidden = np.ptp(points[:, :2], axis=0).max() / 2 * eye[2] / np.hypot(eye[0], eye[1])
+    hidden = width / 2 * eye[2] / np.hypot(eye[0], eye[1])
     return 0 if lowest < hidden + 0.01 else lowest
 
 
@@ -57,14 +62,26 @@ def _plate(points: np.ndarray, level: np.ndarray, slab: float) -> float:
 
 
 def _pedestal(walls: np.ndarray, slab: float) -> float:
-    """Where the walls stop being round about the axis, if some below are: those are the turntable's."""
+    """The top of the round walls under the object, if they are set off from it: those are the turntable's."""
     walls = walls[walls[:, 2] > LOWEST_TURNTABLE / 2]
     layers, radii = (walls[:, 2] / slab).astype(int), np.hypot(walls[:, 0], walls[:, 1])
     told = np.flatnonzero(np.bincount(layers) >= SECTORS)
-    round_ = np.array([np.ptp(np.quantile(radii[layers == layer], (0.25, 0.75))) < 1.5 * slab for layer in told])
-    if not round_.any():
+    if not len(told):
         return 0
-    first = int(np.argmin(round_ | np.roll(round_, -1) | np.roll(round_, -2)))
-    if round_[first:].mean() > 0.5 or first > 2 * (len(told) - first):  # the object is round too
+    inner, radius, outer = np.transpose([np.quantile(radii[layers == layer], (0.25, 0.5, 0.75)) for layer in told])
+    round_ = outer - inner < slab
+    shaped = np.flatnonzero(np.convolve(round_, np.ones(3))[2:] == 0)  # three layers on end that are not round
+    first = int(shaped[0]) if len(shaped) else len(told)
+    if first < 2:
+        return 0
+    heights, narrowest = told * slab, np.minimum.accumulate(radius)
+    gaps = np.diff(heights, prepend=LOWEST_TURNTABLE / 2) > max(3 * slab, LOWEST_TURNTABLE / 2)
+    widens = (radius > narrowest + 2 * slab) & (np.diff(radius, prepend=0) > slab / 2)
+    joints = heights[:first][(gaps | widens)[:first]]
+    steps_out = len(shaped) and np.median(radius[first : first + 5]) > radius[first - 1] + 2 * slab
+    if not (len(joints) or steps_out):
+        return 0  # one plain wall from the plane up is the object's own
+    is_shaped = len(shaped) and round_[first:].mean() < 0.5 and first < 2 * (len(told) - first)
+    if not (is_shaped and (steps_out or heights[first] - joints[-1] < THICKEST_PLATE)):
         raise ScanError(HIDDEN_TABLE)
-    return float(told[first] * slab) if first >= 2 else 0
+    return float(heights[first])

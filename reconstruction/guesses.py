@@ -28,7 +28,8 @@ def guessed_share(solid: Solid, views: Sequence[PosedView], fits: Sequence[ViewF
     (low, high), reach = solid.mesh.bounds, SAFE_REACH * views[0].cutout.pixel
     points = np.vstack([_unconfirmed(view, fit.drawn, high[2]) for view, fit in some])
     grid = Grid.covering(low - reach, high + reach, reach / 2)
-    measured = solid.mesh.vertices[solid.seen]
+    if not len(measured := solid.mesh.vertices[solid.seen]):
+        return 1
     density = blurred(grid.splat(measured, np.ones((len(measured), 1)))[..., 0], 1)
     far = grid.sample(density, points) < AT_REACH * np.median(grid.sample(density, measured[::16]))
     return np.count_nonzero(far) / sum(np.count_nonzero(fit.drawn) for _, fit in some)

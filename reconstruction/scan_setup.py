@@ -50,6 +50,11 @@ class Setup:
         assert self.table.radius
         return self.table.radius
 
+    @property
+    def table_guessed(self) -> bool:
+        """Whether its plane may be the desk's, with the turntable hidden under the object."""
+        return self.has_plate and not (self.is_disc or self.empty)
+
     @cached_property
     def distance(self) -> float:
         """From the camera to the table, along the camera's z."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geometry.errors import ScanError
 from geometry.mesh import Mesh
 from geometry.table import Table
 from reconstruction import verdict
@@ -50,9 +49,8 @@ def solve(cutouts: Sequence[Cutout], setup: Setup, leave_out: Iterable[int], rec
     chosen = dict.fromkeys(leave_out, "the recipe leaves it out")
     attempt, misfits = best_attempt(cutouts, set(chosen), setup, recipe, stages)
     poses, views = attempt.poses, attempt.views
-    verdict.check_model(attempt.solid, attempt.fits, views, poses.angles, setup)
-    if poses.smeared:
-        raise ScanError(verdict.UNTOLD_ANGLES)
+    verdict.check_model(attempt.solid, attempt.fits, views, poses.angles, setup, base_guessed=attempt.base_guessed)
+    verdict.check_print(smeared=poses.smeared)
     return Solved(
         solid=attempt.solid,
         views=views,

@@ -10,7 +10,7 @@ from geometry.topology import pieces
 from reconstruction.base import HIDDEN_TABLE
 from reconstruction.cutout import Cutout, PosedView
 from reconstruction.fit import ViewFit
-from reconstruction.guesses import guessed_share, lit_from_below
+from reconstruction.guesses import GRAZING, guessed_share, lit_from_below
 from reconstruction.meshing.solid import Solid
 from reconstruction.recipe import Recipe
 from reconstruction.scan_setup import Setup
@@ -30,10 +30,6 @@ NOTHING_TURNS = (
     "Nothing turns in this scan: check that the table turned and that the sensor saw the object; "
     "if the object looks the same all round, set it off centre or put a mark on the table."
 )
-UNTOLD_ANGLES = (
-    "The object is round, and its print does not tell how far it turned between the views: "
-    "put a mark near the table's rim, lower the sensor, or give angles.txt."
-)
 _NO_DEPTH = (
     "Part of the object gave no depth, and its shape cannot be told: "
     "dull black, clear or shiny parts with matt spray or tape, and scan again."
@@ -42,6 +38,7 @@ _SHADED = (
     "The top or the inside of the object lay in the sensor's own shadow, so its shape cannot be told: "
     "raise the sensor, or turn it upright or onto its other side, and scan again."
 )
+_TOO_LOW = "The sensor is too low to read the top of the object: raise it, and scan again."
 _STEADY = "keep the sensor and the object still, keep hands out of the picture, and scan again"
 
 
@@ -102,7 +99,13 @@ def _usual_misfit(fits: dict[int, ViewFit]) -> float:
 
 
 def check_model(
-    solid: Solid, fits: dict[int, ViewFit], views: Sequence[PosedView], angles: np.ndarray, setup: Setup
+    solid: Solid,
+    fits: dict[int, ViewFit],
+    views: Sequence[PosedView],
+    angles: np.ndarray,
+    setup: Setup,
+    *,
+    base_guessed: bool,
 ) -> None:
     """Refuse a model that its own views contradict, or that they do not go round. `fits` are of the views in it."""
     if setup.has_plate and not (setup.empty or setup.axis_known):
@@ -117,6 +120,8 @@ def check_model(
             f"The views do not agree on one shape ({misfit:.0%} of a typical view contradicts it, "
             f"and the rest lies {1000 * residual:.1f} mm off): {_STEADY}."
         )
+    if base_guessed and doubtful(fits):
+        raise ScanError(HIDDEN_TABLE)
     _check_complete(solid, list(fits.values()), views, setup)
     around = np.sort(angles[list(fits)] % (2 * np.pi))
     gap = np.diff(around, append=around[0] + 2 * np.pi).max()
@@ -134,7 +139,8 @@ def _check_complete(solid: Solid, fits: list[ViewFit], views: Sequence[PosedView
     if max(_floating_share(solid.mesh, 5 * setup.pixel), np.quantile([fit.lost for fit in fits], 0.3)) > MOST_MISSING:
         raise ScanError(_NO_DEPTH)
     if setup.has_plate and guessed_share(solid, views, fits) > MOST_GUESSED:
-        raise ScanError(_SHADED if lit_from_below(views[0]) else _NO_DEPTH)
+        is_low = views[0].object_from_camera[2, 2] > -GRAZING / 2
+        raise ScanError(_SHADED if lit_from_below(views[0]) else _TOO_LOW if is_low else _NO_DEPTH)
 
 
 def _is_a_brim(mesh: Mesh, setup: Setup) -> bool:
@@ -147,6 +153,14 @@ def _is_a_brim(mesh: Mesh, setup: Setup) -> bool:
 def _floating_share(mesh: Mesh, clearance: float) -> float:
     piece = pieces(mesh.faces, len(mesh.vertices))
     return float(1 - np.isin(piece, np.unique(piece[mesh.vertices[:, 2] < clearance])).mean())
+
+
+def check_print(*, smeared: bool) -> None:
+    if smeared:
+        raise ScanError(
+            "The object is round, and its print does not tell how far it turned between the views: "
+            "put a mark near the table's rim, lower the sensor, or give angles.txt."
+        )
 
 
 def check_enough_left(misfits: int, views: int) -> None:

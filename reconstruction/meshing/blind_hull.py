@@ -23,7 +23,7 @@ class Hull:
     sure: np.ndarray
     """From 0 to 1."""
     roof: np.ndarray
-    """Whether it is higher than any outline calls for. A sensor that looks down leaves such a roof on a flat top."""
+    """Whether its z is higher than any outline calls for. A raised sensor leaves such a roof on a flat top."""
 
 
 def blind_hull(views: Sequence[PosedView], grid: Grid, unknown: np.ndarray, band: float) -> Hull:

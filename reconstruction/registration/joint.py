@@ -37,7 +37,7 @@ def register_jointly(
     """
     marks, reported = [cutout.marks for cutout in cutouts], cutouts[0].angle is not None
     matcher, marked = side_by_side(
-        lambda: Matcher(cutouts, upright=setup.has_plate), lambda: angles_from_marks(marks, nominal)
+        lambda: Matcher(cutouts, up_known=setup.has_plate), lambda: angles_from_marks(marks, nominal)
     )
     start, doubt = _first_guess(matcher, _tables(cutouts, setup), nominal, marked, setup, reported=reported)
     if loosely:
@@ -52,7 +52,7 @@ def register_jointly(
         _check_turning(matcher, revolution, setup, reported=reported)
     prior = _as_firm_as_deserved(prior, revolution)
     revolution = _polished(matcher, revolution, prior, steps=2)
-    return replace(_wobbling(matcher, revolution, prior), smeared=printed.smeared)
+    return replace(_wobbling(matcher, revolution, prior), smeared=printed.smeared and not reported)
 
 
 def _first_guess(

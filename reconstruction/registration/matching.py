@@ -14,8 +14,6 @@ from reconstruction.segmentation.prints import DARK
 SAMPLES, FEW_SAMPLES, FEWEST_SAMPLES = 600, 200, 120
 FAINTEST_PRINT = 0.015
 """A smaller difference in log colour is lighting, not print."""
-FEW_WALLS = 0.25
-"""A share of the pixels."""
 FAINTEST_HUE = 0.01
 DEPTH, NORMAL, PRINT, HUE, TRUST, CHANNELS = 0, 1, 4, 7, 9, 10
 TRIED, MATCHED, SHAPE_COST, PRINT_UNLIKE, PRINTS, HUE_UNLIKE, HUES, TOTALS = range(8)
@@ -60,9 +58,8 @@ class Agreement:
 class Matcher:
     """The views of a scan, packed so that one call compares many pairs of them."""
 
-    def __init__(self, cutouts: Sequence[Cutout], *, upright: bool) -> None:
-        """They are `upright` if their tables tell which way is up."""
-        self.views, self._few_walls = len(cutouts), FEW_WALLS * upright
+    def __init__(self, cutouts: Sequence[Cutout], *, up_known: bool) -> None:
+        self.views, self._up_known = len(cutouts), up_known
         boxes = [Box.of(cutout.mask) for cutout in cutouts]
         cameras = [cutout.camera.cropped(box) for cutout, box in zip(cutouts, boxes, strict=True)]
         sizes = [camera.width * camera.height for camera in cameras]
@@ -96,7 +93,7 @@ class Matcher:
         printed = np.nan_to_num(np.abs(maps[good, PRINT + 1])).clip(0, 0.15)
         # So do the walls, which tell a box's angle though a raised sensor sees mostly its top.
         walls = np.abs(maps[good, NORMAL : NORMAL + 3] @ cutout.table_from_camera[2, :3]) < 0.7
-        favor = np.where(walls & (walls.mean() < self._few_walls), 1 / max(2 * walls.mean(), 0.2), 1)
+        favor = np.where(walls & self._up_known, 1 / np.clip(2 * walls.mean(), 0.2, 1), 1)
         order = np.random.default_rng(view).exponential(size=len(good)) / (favor * (printed + 0.02))
         tiers = np.split(good[np.argsort(order)[:SAMPLES]], [FEWEST_SAMPLES, FEW_SAMPLES])
         pixels = np.concatenate([np.sort(tier) for tier in tiers])  # neighbours in memory are quicker to read

@@ -22,6 +22,7 @@ class Poses:
     table_from_camera: np.ndarray
     """With the axis that the views show."""
     smeared: bool
+    """See `Revolution`."""
 
 
 def register(

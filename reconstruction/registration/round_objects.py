@@ -13,7 +13,7 @@ from reconstruction.registration.unrolled import Unrolled
 
 SMALLEST_RADIUS = 15
 """Depth pixels. On less, uneven steps smear nothing, and print is too coarse to tell more than the direction."""
-PLAIN = 0.08
+UNLIKE = 0.08
 """Two views whose prints are less alike share none."""
 WORST_SMEAR = 2.3
 """Depth pixels by which an unknown step may move the print."""
@@ -45,8 +45,8 @@ def fit_print(
     steps_off = radius * (np.abs(np.diff(best.angles)) - np.abs(np.diff(nominal)))
     return PrintFit(
         angles=angles if best is tried else None,
-        turns=links.mean() > 2 * PLAIN,
-        smeared=not trusted and at_best > PLAIN and _is_smeared(links, at_best, steps_off),
+        turns=links.mean() > 2 * UNLIKE,
+        smeared=not trusted and at_best > UNLIKE and _is_smeared(links, at_best, steps_off),
     )
 
 
@@ -80,8 +80,8 @@ def _is_better(tried: Revolution, found: Revolution, unrolled: Unrolled, matcher
 
 
 def _is_smeared(links: np.ndarray, at_best: float, steps_off: np.ndarray) -> bool:
-    """Whether the print of neighbouring views does not line up, or leaves several uneven steps to chance."""
-    told = links[:-1] > PLAIN
+    """Whether the print of neighbouring views does not line up, or leaves uneven steps (in pixels) to chance."""
+    told = links[:-1] > UNLIKE
     if links.mean() < 0.35 * at_best or not told.any():
         return True
-    return bool(np.count_nonzero(links < PLAIN) > 1 and steps_off[told].std() > WORST_SMEAR)
+    return bool(np.count_nonzero(links < UNLIKE) > 1 and steps_off[told].std() > WORST_SMEAR)

@@ -94,7 +94,7 @@ def _ring_sums(cutouts: Sequence[Cutout], table_from_camera: np.ndarray) -> tupl
     def cylindrical(view: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         cutout = cutouts[view]
         inside = cv2.erode((cutout.mask & cutout.has_color).view(np.uint8), np.ones((3, 3), np.uint8))
-        pixels = np.flatnonzero(inside)
+        pixels = np.flatnonzero(inside if inside.any() else cutout.mask)  # a rod is all outline
         pixels = pixels[:: len(pixels) // MOST_PIXELS + 1]
         x, y, z = transform_points(table_from_camera[view], cutout.points(pixels)).T
         sectors = np.floor(np.arctan2(y, x) * (SECTORS / (2 * np.pi))).astype(int) % SECTORS

@@ -275,6 +275,27 @@ def test_an_object_whose_shape_or_angles_cannot_be_told_is_refused(seed, cause):
         random_rigs.model_of(random_rigs.random_case(seed))
 
 
+@pytest.mark.parametrize(
+    ("name", "off_centre", "table"),
+    [
+        ("can", 0.003, TableSettings(height=0.004)),
+        ("mug", 0, TableSettings(height=0.004)),
+        ("ball", 0.004, TableSettings(height=0.004)),
+        ("robot", 0, TableSettings(radius=0.03)),
+    ],
+)
+def test_without_a_disc_to_go_by_the_object_is_whole_and_the_turntable_is_no_part_of_it(name, off_centre, table):
+    scan = virtual_scan(built_in(name).at(off_centre, 0), 16, CARMINE, replace(SMALL, table=table))
+    assert unaided(scan).mesh.size[2] == pytest.approx(scan.mesh.size[2], abs=0.006)
+
+
+def test_a_rod_two_pixels_wide_is_modelled():
+    can = built_in("can")
+    rod = replace(can, shape=replace(can.shape, vertices=can.shape.vertices * np.float32([0.055, 0.055, 1.5])))
+    scan = virtual_scan(rod.at(0, 0), 12, CARMINE, SMALL)
+    assert reconstruct(scan.views, Recipe(), scan.empty).mesh.size[2] == pytest.approx(scan.mesh.size[2], abs=0.008)
+
+
 def test_chained_icp_cannot_slide_a_can_round():
     scan = scan_of("can")
     assert errors(unaided(scan, Recipe.model_validate({"registration": {"method": "chain"}})), scan).pose < 5
