@@ -44,9 +44,9 @@ def best_attempt(
         attempt = _attempt(cutouts, used, setup, recipe, stages, loosely=False)
         more = verdict.misfit_views(attempt.fits)
         only_a_few = rounds_left == MOST_ROUNDS - 1 and 0 < len(more) <= len(used) / 6
-        if may_loosen and not (only_a_few or attempt.poses.smeared) and verdict.doubtful(attempt.fits):
+        if may_loosen and not (only_a_few or attempt.poses.smeared) and (more or verdict.doubtful(attempt.fits)):
             loose = _attempt(cutouts, used, setup, recipe, stages, loosely=True)
-            if verdict.clearly_better(loose.fits, attempt.fits):
+            if verdict.clearly_better(loose.fits, attempt.fits) or (more and verdict.fit_well(loose.fits)):
                 attempt, more = loose, verdict.misfit_views(loose.fits)
         if not (more and rounds_left):
             break

@@ -76,7 +76,8 @@ def _is_better(tried: Revolution, found: Revolution, unrolled: Unrolled, matcher
     if gains.mean() < margin or np.quantile(gains, 0.95) < 0.06:
         return False
     before, after = (shape_costs(matcher, each, pairs).mean() for each in (found, tried))
-    return after < 1.05 * before  # or what lined up was the light
+    # What lined up may be the light. But the axis was fitted to the old angles, which flatters them.
+    return after < before * (1.5 if unrolled.agreement(found.angles, pairs).mean() < UNLIKE < gains.mean() else 1.05)
 
 
 def _is_smeared(links: np.ndarray, at_best: float, steps_off: np.ndarray) -> bool:

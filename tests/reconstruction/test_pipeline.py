@@ -289,6 +289,13 @@ def test_without_a_disc_to_go_by_the_object_is_whole_and_the_turntable_is_no_par
     assert unaided(scan).mesh.size[2] == pytest.approx(scan.mesh.size[2], abs=0.006)
 
 
+def test_given_angles_of_a_centred_bottle_get_their_direction_from_its_label():
+    steps = 1 + np.random.default_rng(1).uniform(-0.35, 0.35, 10)
+    angles = (np.cumsum(steps) - steps[0]) * 2 * np.pi / steps.sum()
+    scan = virtual_scan(built_in("bottle").at(0, 0), angles, replace(CARMINE, elevation=np.radians(58)), SMALL)
+    assert errors(reconstruct(scan.views, Recipe()), scan).pose < 3
+
+
 def test_a_rod_two_pixels_wide_is_modelled():
     can = built_in("can")
     rod = replace(can, shape=replace(can.shape, vertices=can.shape.vertices * np.float32([0.055, 0.055, 1.5])))
