@@ -134,7 +134,8 @@ def find_patches(depth: np.ndarray, camera: Camera) -> list[Patch]:
                 inliers = np.flatnonzero(stretches[0])
                 pixels = inliers[:: len(inliers) // 1000 + 1]
         assert plane
-        free &= ~members & (on_plane.ravel()[tiles].mean(1) < 0.5)
+        near = members & (np.abs(middles @ plane.up + plane.distance) < 2 * flatness(middles[:, 2]))
+        free &= ~(near if near.any() else members) & (on_plane.ravel()[tiles].mean(1) < 0.5)
         found.append((plane, on_plane))
     # A plane that slices through a table shares a strip with it, which belongs to the larger of the two.
     patches, unclaimed = [], np.ones(depth.shape, bool)

@@ -23,7 +23,8 @@ def locate(frame: Frame, setup: Setup, recipe: Recipe) -> tuple[np.ndarray, Box,
     """Where the frame shows the table, and the box and the range of depth that hold it and all that is on it."""
     camera, step = setup.calibration.depth, coarse_step(setup.calibration.depth)
     depth, rays = frame.depth[::step, ::step].copy(), camera.strided(step).rays
-    table_from_camera = _table_now(depth, setup) if setup.has_plate else setup.table.table_from_camera
+    shows_plate = setup.has_plate and not setup.table_guessed
+    table_from_camera = _table_now(depth, setup) if shows_plate else setup.table.table_from_camera
     heights, distances = _cylindrical(depth, np.array(rays), table_from_camera)
     if not setup.has_plate:
         parts = np.hypot(heights, distances) < 1.5 * setup.radius

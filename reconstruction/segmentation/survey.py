@@ -75,7 +75,7 @@ def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *
     depths = [frame.depth[box.slices] for frame in frames[::2]]
     if empty and bare_in(depths[0]).sum() < 0.4 * bare_in(empty.depth[box.slices]).sum():
         depths = [empty.depth[box.slices]]
-    bare = list(map(bare_in, depths))
+    bare = [_without_low_parts(bare_in(depth), plane.heights(rays, depth)) for depth in depths]
     step = max(sum(int(mask.sum()) for mask in bare) // 8000, 1)
     directions = np.concatenate([rays[mask][::step] for mask in bare])
     readings = np.concatenate([depth[mask][::step] for depth, mask in zip(depths, bare, strict=True)])
@@ -97,6 +97,16 @@ def measured_setup(frames: Sequence[Frame], empty: Frame | None, table: Table, *
         surely_read=surely_read([empty] if empty else frames[::2]),
         empty=empty,
     )
+
+
+def _without_low_parts(level: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """A wide blade is level with the plate too, and would pass for noise. Only true noise also goes downwards."""
+    smooth = smoothed_heights(heights, level)
+    if len(some := smooth[level][::4]) < 100:
+        return level
+    low, usual = np.quantile(some, (0.1, 0.5))
+    limit = usual + 2.5 * (usual - low)
+    return level & (smooth < limit) if (some > limit).mean() > 0.15 else level  # a median ignores less
 
 
 def _backdrop(stand: _Stand, motion: Motion) -> np.ndarray:

@@ -237,6 +237,8 @@ HARD_RIGS = {
     "a shadow that passes for a mark": 6047,
     "a bowl whose floor is in the projector's shadow": 17684,
     "a plate that is level with a book on the desk": 12109,
+    "a plate just below a book, under a dish that is level with it": 20205,
+    "a knife that covers a quarter of the plate": 20499,
     "a ball that hides all but a sliver of the plate": 11157,
     "a dish that hides the plate, and a hand": 12795,
     "a wide mug whose back is never seen": 13050,
