@@ -48,7 +48,7 @@ def survey(frames: Sequence[Frame], empty: Frame | None, table: Table | None) ->
     patches = [patch for patch in patches if not patch.sunken and motion.steady[patch.mask].mean() > 0.3]
     stand = _choose([stand for patch in patches if (stand := _stand_on(patch, motion))], motion)
     if stand is None:
-        return _without_table(frames, motion)
+        return _without_table(frames, motion, patches)
     found, known = Table(stand.table_from_camera, stand.radius), False
     if table and _still_there(replace(table, radius=stand.radius), motion):
         found, known = replace(table, radius=stand.radius), True
@@ -206,7 +206,7 @@ def _lowest_around(disc: _Stand, discs: list[_Stand]) -> _Stand:
     return disc
 
 
-def _without_table(frames: Sequence[Frame], motion: Motion) -> Setup:
+def _without_table(frames: Sequence[Frame], motion: Motion, patches: Sequence[Patch]) -> Setup:
     """A ball around whatever changes. The axis is left to registration."""
     if motion.typical_count(motion.moving) < FEWEST_CHANGES:
         raise ScanError(NOTHING_TURNS)
@@ -216,7 +216,14 @@ def _without_table(frames: Sequence[Frame], motion: Motion) -> Setup:
     (x, z), radius = busiest
     points = points[np.hypot(points[:, 0] - x, points[:, 2] - z) < radius]
     low, high = np.quantile(points, (0.005, 0.995), axis=0)
-    table = Table(rigid(translation=-(low + high) / 2), float(np.linalg.norm(high - low)) / 2)
+    reach = float(np.linalg.norm(high - low)) / 2
+    table = Table(rigid(translation=-(low + high) / 2), reach)
+    for patch in patches:
+        still = motion.camera.rays[patch.mask] * motion.background[patch.mask, None]
+        if 0 < np.mean(np.linalg.norm(still - (low + high) / 2, axis=1) < 1.5 * reach) < 0.5:  # it would be meshed too
+            raise ScanError(
+                "The object cannot be told from the surface under it: raise the sensor, or bring it nearer."
+            )
     depth = frames[0].depth
     bends = (depth[:, :-4] - 2 * depth[:, 2:-2] + depth[:, 4:])[np.abs(depth[:, 2:-2] - z) < radius]
     noise = max(spread(bends) / np.sqrt(6) if len(bends) else 0, frames[0].calibration.depth_unit / 2)

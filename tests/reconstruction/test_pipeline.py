@@ -269,6 +269,7 @@ def test_random_rigs_give_right_models(seed):
         (13321, "hides the table"),
         (6134, "own shadow"),
         (12530, "own shadow"),
+        (21152, "surface under it"),
         (15681, "how far it turned"),
     ],
 )
