@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import overload
 
@@ -25,14 +24,14 @@ NEAREST_SCENE, FARTHEST_SCENE = 0.05, 4.0
 
 
 class _PartlyDecoded(Frame):
-    """Segmentation needs a fifth of an HD image."""
+    """Segmentation needs a fifth of an HD image. Its colour is decoded each time it is asked for."""
 
     _pending: images.Pending
 
     def __init__(self, pending: images.Pending, depth: np.ndarray, calibration: Calibration) -> None:
         vars(self).update(_pending=pending, depth=depth, calibration=calibration)
 
-    @cached_property
+    @property
     def color(self) -> np.ndarray:
         return self._pending[:, :]
 
@@ -102,7 +101,8 @@ class ScanFolder(Sequence[View]):
         if not folder or not _listed(folder):
             return None
         color = next((found for suffix in images.SUFFIXES if (found := _entry(folder, "color" + suffix))), None)
-        return self._frame(color or _required(folder, "color.png"), _required(folder, "depth.png"), None)
+        frame = self._frame(color or _required(folder, "color.png"), _required(folder, "depth.png"), None)
+        return Frame(frame.color, frame.depth, frame.calibration)  # every view looks at its colours
 
     def _frame(self, color_file: Path, depth_file: Path, infrared_file: Path | None) -> Frame:
         calibration = self.calibration

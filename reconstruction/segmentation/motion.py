@@ -10,6 +10,7 @@ from geometry.camera import Calibration, Camera
 from geometry.errors import ScanError
 from geometry.frame import Frame
 from geometry.planes import coarse_step, flatness
+from geometry.threads import in_parallel
 from geometry.transforms import transform_points
 
 FARTHEST = 3.0
@@ -98,7 +99,8 @@ def _colors(frames: Sequence[Frame], background: np.ndarray, camera: Camera) -> 
     calibration = frames[0].calibration
     points = camera.rays * np.where(background > 0, background, 1)[..., None]
     pixels = calibration.color.project(transform_points(calibration.color_from_depth, points)).astype(np.float32)
-    return np.stack([cv2.remap(frame.color, np.nan_to_num(pixels), None, cv2.INTER_LINEAR) for frame in frames])
+    pixels = np.nan_to_num(pixels)
+    return np.stack(list(in_parallel(lambda frame: cv2.remap(frame.color, pixels, None, cv2.INTER_LINEAR), frames)))
 
 
 def _recolored(colors: np.ndarray) -> np.ndarray:
