@@ -72,12 +72,13 @@ def _matched(unrolled: Unrolled, found: Revolution) -> np.ndarray:
 
 def _is_better(tried: Revolution, found: Revolution, unrolled: Unrolled, matcher: Matcher, margin: float) -> bool:
     pairs = tried.pairs(ALL_GAPS)
-    gains = unrolled.agreement(tried.angles, pairs) - unrolled.agreement(found.angles, pairs)
+    so_far = unrolled.agreement(found.angles, pairs)
+    gains = unrolled.agreement(tried.angles, pairs) - so_far
     if gains.mean() < margin or np.quantile(gains, 0.95) < 0.06:
         return False
     before, after = (shape_costs(matcher, each, pairs).mean() for each in (found, tried))
     # What lined up may be the light. But the axis was fitted to the old angles, which flatters them.
-    return after < before * (1.5 if unrolled.agreement(found.angles, pairs).mean() < UNLIKE < gains.mean() else 1.05)
+    return after < before * (1.5 if so_far.mean() < UNLIKE < gains.mean() else 1.05)
 
 
 def _is_smeared(links: np.ndarray, at_best: float, steps_off: np.ndarray) -> bool:

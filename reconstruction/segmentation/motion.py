@@ -40,12 +40,15 @@ class Motion:
 
     def typical_count(self, chosen: np.ndarray) -> float:
         """How many of the chosen points most views have. Somebody who walks past is in too few to count."""
-        return float(np.median(np.bincount(self.view_of_point[chosen], minlength=self.views)))
+        return float(np.median(self._counts(chosen)))
 
     def in_quieter_views(self, chosen: np.ndarray) -> np.ndarray:
         """The chosen points, but for those of the fifth of the views that have most. A hand may be in these."""
-        busiest_first = np.argsort(-np.bincount(self.view_of_point[chosen], minlength=self.views))
+        busiest_first = np.argsort(-self._counts(chosen))
         return chosen & np.isin(self.view_of_point, busiest_first[self.views // 5 :])
+
+    def _counts(self, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(self.view_of_point[chosen], minlength=self.views)
 
 
 def observe(frames: Sequence[Frame], empty: Frame | None) -> Motion:
