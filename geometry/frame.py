@@ -31,8 +31,12 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A frame at a table angle."""
+    """A frame of a scan, with whatever is known of where it was taken from."""
 
     frame: Frame
     angle: float | None = None
     """Radians that the table reports, in its own direction of turning; None if nobody knows."""
+    world_from_camera: np.ndarray | None = None
+    """Of the depth camera, from a robot or a tracker. It may be a centimetre off."""
+    target: tuple[float, float] | None = None
+    """A pixel (u, v) of the depth image that lies on the object, if someone picked it in this view."""

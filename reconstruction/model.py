@@ -1,10 +1,12 @@
 """What reconstruction gives."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from geometry.cloud import Cloud
+from geometry.errors import ScanError
 from geometry.formats.stored import Stored
 from geometry.frame import Frame
 from geometry.mesh import Mesh
@@ -65,6 +67,12 @@ class Report(Stored):
     seconds: dict[str, float]
     scans: list[ScanOutcome] | None = None
     """If there were several. Their views are counted on from one to the next."""
+    motion: Literal["turntable", "by hand", "moving sensor"] | None = None
+    """What the first scan's views were found to show."""
+    refusal: str | None = None
+    """Why the model cannot be trusted. Only a doubtful one has it."""
+    advice: str | None = None
+    """How to scan next, if much of the volume is a guess."""
 
     @property
     def doubts(self) -> dict[int, str]:
@@ -78,6 +86,7 @@ class Report(Stored):
             used += f" in {len(self.scans) - len(self.doubts)} of {len(self.scans)} scans"
         lines = [f"{size} mm from {used}, fit {self.fit.residual_mm:.2f} mm, {self.unseen_share:.0%} never seen"]
         lines += [f"  scan {scan} not merged: {doubt}" for scan, doubt in self.doubts.items()]
+        lines += [f"  {self.advice}"] if self.advice else []
         return "\n".join(lines + [f"  view {each.view} left out: {each.reason}" for each in self.left_out])
 
 
@@ -105,3 +114,13 @@ class Model:
         """The object's mask in a view's colour image."""
         color_from_object = frame.calibration.color_from_depth @ inverse(self.object_from_camera[view])
         return snapped(render_depth(self.mesh, frame.calibration.color, color_from_object) > 0, frame)
+
+
+class DoubtfulModelError(ScanError):
+    """A refusal that came after meshing, with the model as far as it got."""
+
+    def __init__(self, message: str, model: Model, misfit: np.ndarray) -> None:
+        super().__init__(message)
+        self.model = model
+        self.misfit = misfit
+        """RGB of a few views, with the pixels marked that contradict the model."""
