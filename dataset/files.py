@@ -7,6 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from geometry.errors import TurnscanError
+from geometry.formats.sharing import patiently
+
+_IN_USE = (5, 32, 33)
+"""Windows' ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION."""
 
 
 class WriteError(TurnscanError):
@@ -20,6 +24,8 @@ def writing_to(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cure = "free some space, check the folder's permissions or choose another folder"
+        if getattr(error, "winerror", None) in _IN_USE:
+            cure = "close the program that has it open, or check its permissions"
         raise WriteError(f"{path} cannot be written ({error.strerror or error}): {cure}.") from error
 
 
@@ -37,7 +43,7 @@ def write_files(contents: dict[Path, bytes]) -> None:
                     os.fsync(file.fileno())
         for path, temporary in staged.items():
             with writing_to(path):
-                temporary.replace(path)
+                patiently(temporary.replace, path)
         for folder in {path.parent for path in staged}:
             sync_folder(folder)
     finally:
@@ -48,6 +54,18 @@ def write_files(contents: dict[Path, bytes]) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     write_files({path: content})
+
+
+def rename(source: Path, target: Path) -> None:
+    """Give a file or a folder a name that is free."""
+    with writing_to(target):
+        patiently(source.rename, target)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, if it is there."""
+    with writing_to(path), suppress(FileNotFoundError):
+        patiently(path.unlink)
 
 
 def sync_folder(folder: Path) -> None:

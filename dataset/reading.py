@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from geometry.errors import InputError
+from geometry.formats.sharing import patiently
 from geometry.formats.stored import invalid, read_text
 
 Value = TypeVar("Value")
@@ -24,7 +25,7 @@ csv.field_size_limit(2**31 - 1)  # a line of words with spaces between them is o
 
 def read_bytes(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return patiently(path.read_bytes)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}): check the name, or restore the file.") from error
 

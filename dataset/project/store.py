@@ -13,7 +13,7 @@ from typing import ClassVar, Generic
 
 from filelock import FileLock, Timeout
 
-from dataset.files import sync_folder, write_file, writing_to
+from dataset.files import rename, sync_folder, write_file, writing_to
 from geometry.errors import InputError, TurnscanError
 from geometry.formats.stored import Schema, read_json
 
@@ -120,7 +120,7 @@ def move(folder: Path, target: Path) -> Path:
     """Rename a folder in one step. Its new parent is made, but not one that has gone to the trash meanwhile."""
     with writing_to(target):
         target.parent.mkdir(exist_ok=True)
-        folder.rename(target)
+    rename(folder, target)
     sync_folder(target.parent)
     return target
 

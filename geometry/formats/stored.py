@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from geometry.errors import InputError
+from geometry.formats.sharing import patiently
 from geometry.transforms import is_rigid
 
 LARGEST_TEXT = 16 * 2**20
@@ -35,9 +36,9 @@ StoredTransform = Annotated[list[list[float]], AfterValidator(_rigid)]
 
 def read_text(path: Path, largest: int = LARGEST_TEXT) -> str:
     try:
-        if path.stat().st_size > largest:
+        if patiently(path.stat).st_size > largest:
             raise InputError(f"{path} is over {largest >> 20} MB, too large for what it should hold: replace it.")
-        return path.read_text(encoding="utf-8-sig")
+        return patiently(path.read_text, "utf-8-sig")
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}): check the name, or restore the file.") from error
     except UnicodeDecodeError as error:
