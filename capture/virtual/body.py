@@ -22,6 +22,8 @@ class VirtualObject:
     """How much larger the object is than its paint was drawn."""
     blind_patches: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     """The centres and radii (n, 4) of balls within which the surface returns no infrared, and so gives no depth."""
+    gloss: float = 0.0
+    """From 0, matt, to 1, where the lamp's highlight is white and blinds the depth camera."""
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -46,6 +48,9 @@ class VirtualObject:
     def painted(self, color: Color) -> Self:
         """The same object in one plain colour."""
         return replace(self, paint=Paint(color))
+
+    def glossy(self, gloss: float = 1.0) -> Self:
+        return replace(self, gloss=gloss)
 
     def with_blind_patch(self, centre: ArrayLike, radius: float) -> Self:
         return replace(self, blind_patches=np.vstack([self.blind_patches, np.append(centre, radius)]))

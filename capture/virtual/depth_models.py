@@ -1,5 +1,6 @@
-"""How each kind of depth camera errs. Each model gives depth in metres and a 16-bit infrared image."""
+"""How each kind of depth camera errs. Each model gives depth in metres and an infrared image."""
 
+import cv2
 import numpy as np
 
 from capture.virtual.noise import normal_image
@@ -26,6 +27,17 @@ _RAGGEDNESS = 0.55
 _STEEPEST = 0.17
 """The cosine of the slant at which the pattern smears too much to be matched."""
 
+_STEREO_RANGE = 0.2, 6.0
+_STEREO_BASELINE = 0.05
+_STEREO_PIXEL = 1 / (425 * _STEREO_BASELINE)
+"""In inverse depth: one pixel of disparity at full resolution."""
+_STEREO_SUBPIXELS = 32
+_STEREO_NOISE = ((1.5, 0.035), (6.0, 0.04))
+_STEREO_RIPPLE = 9.0, 0.06
+"""Each is a grain in pixels and a sigma in pixels of disparity. The ripple stands still, so no averaging removes it."""
+_STEREO_JUMP = 0.04
+"""A step in depth, as a share of the depth, that is an outline."""
+
 
 def time_of_flight(
     surfaces: Surfaces, camera: Camera, noise: float, random: np.random.Generator
@@ -43,6 +55,35 @@ def structured_light(
     dots = normal_image(camera.shape, np.random.default_rng(0))
     fields = error, across, down, dots
     return _structured_light(surfaces.depth, surfaces.normals, surfaces.albedo, camera.rays, noise, fields)
+
+
+def stereo(
+    surfaces: Surfaces, camera: Camera, noise: float, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outlines a pixel or two too fat; slow ripples; no reading where the right imager cannot see."""
+    shape, rays, nearness = camera.shape, camera.rays, 1 / surfaces.depth
+    facing = -np.einsum("...i,...i->...", surfaces.normals, rays) / (NORMAL_LENGTH * np.linalg.norm(rays, axis=-1))
+    in_right = rays[..., 0] - _STEREO_BASELINE * nearness
+    hidden = (in_right > np.minimum.accumulate(in_right[:, ::-1], axis=1)[:, ::-1]) | (in_right < rays[:, :1, 0])
+    returns = surfaces.albedo[..., 3] > 0
+    matched = np.where(~hidden & returns, nearness, np.float32(0))
+
+    # A matching window that straddles an outline takes the nearer side's disparity.
+    thin, fat = (
+        cv2.dilate(nearness * returns, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) for side in (3, 5)
+    )
+    nearest = np.where(normal_image(shape, random, 2.0) > 0, fat, thin)
+    matched = np.where(nearest > (1 + _STEREO_JUMP) * nearness, nearest, matched)
+
+    error = sum(sigma * normal_image(shape, random, grain) for grain, sigma in _STEREO_NOISE)
+    error += _STEREO_RIPPLE[1] * normal_image(shape, np.random.default_rng(0), _STEREO_RIPPLE[0])
+    steps = np.rint(_STEREO_SUBPIXELS * (matched / _STEREO_PIXEL + noise * error)).clip(1)
+    depth = (_STEREO_SUBPIXELS / _STEREO_PIXEL / steps).astype(np.float32)
+    depth *= (matched > 0) & (depth > _STEREO_RANGE[0]) & (depth < _STEREO_RANGE[1])
+
+    dots = normal_image(shape, np.random.default_rng(0)) > 1.3
+    infrared = surfaces.albedo[..., 3] * (0.35 + 0.15 * dots * facing.clip(0) * nearness**2)
+    return depth, infrared.clip(0, 255).astype(np.uint8)
 
 
 @kernel

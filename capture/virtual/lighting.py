@@ -8,7 +8,7 @@ from capture.virtual.body import Body
 from capture.virtual.surfaces import NORMAL_LENGTH, Surfaces, nearest_depth
 from geometry.camera import Camera
 from geometry.kernels import kernel, moved, turned
-from geometry.transforms import inverse, looking_at
+from geometry.transforms import inverse, looking_at, transform_points, unit
 
 LAMP = np.array([-1.1, -1.0, 2.6])
 """In the table's frame."""
@@ -20,6 +20,9 @@ _SOFTNESS = 3
 """The radius of a shadow's blur, in texels."""
 _CLEARANCE = 0.004
 """A surface asks for its shadow this far above itself, or it would shade itself in stripes."""
+_SHININESS = 40
+_BLINDING = 0.5
+"""The highlight, as a share of white, above which a depth camera reads nothing."""
 
 
 def shadow_map(bodies: Iterable[Body]) -> np.ndarray:
@@ -37,7 +40,27 @@ def shadow_points(points: np.ndarray, level: float) -> np.ndarray:
 def lit(surfaces: Surfaces, rays: np.ndarray, table_from_camera: np.ndarray, shadows: np.ndarray) -> np.ndarray:
     """The RGB picture of surfaces that lie along these rays."""
     lamp_from_camera = _LAMP_FROM_TABLE @ table_from_camera
-    return _shade(surfaces.depth, surfaces.normals, surfaces.albedo, rays.copy(), lamp_from_camera, shadows)
+    picture = _shade(surfaces.depth, surfaces.normals, surfaces.albedo, rays.copy(), lamp_from_camera, shadows)
+    if surfaces.gloss.any():
+        glossy, highlight = _highlight(surfaces, rays, table_from_camera)
+        picture[glossy] += (highlight[:, None] * (255 - picture[glossy])).astype(np.uint8)
+    return picture
+
+
+def blind_in_highlights(surfaces: Surfaces, rays: np.ndarray, table_from_camera: np.ndarray) -> None:
+    """Take the infrared from the pixels in which the lamp is mirrored."""
+    if surfaces.gloss.any():
+        glossy, highlight = _highlight(surfaces, rays, table_from_camera)
+        surfaces.albedo[glossy, 3] *= highlight < _BLINDING
+
+
+def _highlight(surfaces: Surfaces, rays: np.ndarray, table_from_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The glossy pixels, and Blinn's specular term at each of them, from 0 to 1."""
+    glossy = surfaces.gloss > 0
+    points = rays[glossy] * surfaces.depth[glossy, None]
+    halfway = unit(unit(transform_points(inverse(table_from_camera), LAMP) - points) - unit(points))
+    facing = (halfway * unit(surfaces.normals[glossy].astype(np.float32))).sum(1).clip(0, 1)
+    return glossy, surfaces.gloss[glossy] / 255 * facing**_SHININESS
 
 
 @kernel

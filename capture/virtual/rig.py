@@ -34,7 +34,7 @@ class VirtualRig:
 
     def put(self, *placeables: Placeable) -> None:
         """Set objects on the plate, in place of what was there. They are posed as for angle 0."""
-        self._on_plate = tuple(map(_body, placeables))
+        self._on_plate = tuple(map(body_of, placeables))
 
     def clear(self) -> None:
         self.put()
@@ -52,7 +52,7 @@ class VirtualRig:
         return World(self.settings.table, self.settings.clutter, self._on_plate, self._held, turn)
 
 
-def _body(obj: Placeable) -> Body:
+def body_of(obj: Placeable) -> Body:
     if isinstance(obj, Body):
         return obj
     return Body(built_in(obj) if isinstance(obj, str) else obj)
@@ -85,7 +85,7 @@ def virtual_scan(
 ) -> VirtualScan:
     """Scan an object at the given angles, or at so many equal steps. `sensor` stands in for those of `settings`."""
     rig = VirtualRig(replace(settings, sensors=(sensor,), real_time=False))
-    scanner, body = rig.sensors[0], _body(obj)
+    scanner, body = rig.sensors[0], body_of(obj)
     empty = scanner.take()
     rig.put(body)
     stops = (

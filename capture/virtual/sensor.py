@@ -17,7 +17,11 @@ from geometry.errors import DeviceError
 from geometry.frame import Frame
 from geometry.transforms import rigid
 
-_DEPTH_MODELS = {"time-of-flight": depth_models.time_of_flight, "structured-light": depth_models.structured_light}
+_DEPTH_MODELS = {
+    "time-of-flight": depth_models.time_of_flight,
+    "structured-light": depth_models.structured_light,
+    "stereo": depth_models.stereo,
+}
 _FLICKER, _LOCKED_FLICKER = 0.008, 0.002
 _TAKEN, _STREAMED = range(2)
 

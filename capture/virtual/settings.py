@@ -29,11 +29,19 @@ class TableSettings:
     speed: float = radians(30)
     """Radians a second in real time, until a pace is set."""
 
+    @property
+    def absent(self) -> bool:
+        return self.radius == 0
+
+
+BARE_DESK = TableSettings(radius=0, height=0)
+"""No turntable. The table's frame lies on the desk, and what would be on the plate stands there."""
+
 
 @dataclass(frozen=True)
 class SensorSettings:
     name: str
-    principle: Literal["time-of-flight", "structured-light"]
+    principle: Literal["time-of-flight", "structured-light", "stereo"]
     calibration: Calibration
     """The true one."""
     distance: float
@@ -97,6 +105,20 @@ CARMINE = SensorSettings(
     elevation=radians(29),
     azimuth=radians(11),
     roll=radians(-0.8),
+)
+
+REALSENSE = SensorSettings(
+    "Virtual RealSense D435",
+    "stereo",
+    Calibration(
+        depth=Camera(848, 480, 425.3, 425.3, 421.6, 238.1),
+        color=Camera(1280, 720, 915.2, 915.2, 643.9, 364.2),
+        color_from_depth=rigid((-0.002, 0.003, 0.005), (0.0148, 0.0002, 0.0003)),
+    ),
+    distance=0.5,
+    elevation=radians(33),
+    azimuth=radians(4),
+    roll=radians(0.6),
 )
 
 

@@ -32,8 +32,9 @@ class World:
         return [*(body.transformed(turn_about_z(self.turn)) for body in self.on_plate), *self.held]
 
     @cached_property
-    def plate(self) -> Body:
-        return Body(scenery.plate(self.table), turn_about_z(self.turn))
+    def plates(self) -> list[Body]:
+        """The table's, or none on a bare desk."""
+        return [] if self.table.absent else [Body(scenery.plate(self.table), turn_about_z(self.turn))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class Sight:
 
     @property
     def table(self) -> Table:
+        if self.world.table.absent:
+            return Table(self.table_from_camera)
         return Table(self.table_from_camera, self.world.table.radius, self.world.table.color)
 
     def object_from_camera(self, index: int = 0) -> np.ndarray:
@@ -71,11 +74,14 @@ class Sight:
         backdrop = self._backdrop("depth")
         surfaces = backdrop.surfaces.copy(whole(backdrop.camera))
         surfaces.draw(backdrop.before_camera(self._moving), backdrop.camera)
+        lighting.blind_in_highlights(surfaces, backdrop.camera.rays, self.table_from_camera)
         return surfaces
 
     def picture(self) -> np.ndarray:
         """The colour image without blur or noise. Only what moves is drawn anew, with the ground that it shades."""
         backdrop, world = self._backdrop("color"), self.world
+        if not self._moving:
+            return backdrop.picture.copy()
         points = np.vstack([body.lattice for body in self._moving])
         points = np.vstack([points, lighting.shadow_points(points, -world.table.height)])
         box = box_of(transform_points(backdrop.camera_from_table, points), backdrop.camera)
@@ -89,7 +95,7 @@ class Sight:
 
     @property
     def _moving(self) -> list[Body]:
-        return [*self.world.objects, self.world.plate]
+        return [*self.world.objects, *self.world.plates]
 
     def _backdrop(self, image: Literal["color", "depth"]) -> "_Backdrop":
         camera, camera_from_table = self.calibration.depth, inverse(self.table_from_camera)
@@ -127,4 +133,4 @@ _backdrop = lru_cache(maxsize=6)(_Backdrop)
 @lru_cache(maxsize=4)
 def _still_shadows(table: TableSettings, clutter: tuple[Body, ...]) -> np.ndarray:
     """The plate is round, so its shadow stands still too."""
-    return lighting.shadow_map([Body(scenery.plate(table)), *scenery.on_desk(table, clutter)])
+    return lighting.shadow_map([*World(table).plates, *scenery.on_desk(table, clutter)])

@@ -24,14 +24,17 @@ class Surfaces:
     """In the camera's frame (height, width, 3), int8, of length NORMAL_LENGTH."""
     albedo: np.ndarray
     """Red, green, blue and infrared (height, width, 4), uint8."""
+    gloss: np.ndarray
+    """From 0 to 255 (height, width), uint8."""
 
     @classmethod
     def blank(cls, camera: Camera) -> Self:
         shape = camera.shape
-        return cls(np.full(shape, np.inf, np.float32), np.zeros((*shape, 3), np.int8), np.zeros((*shape, 4), np.uint8))
+        depth, normals = np.full(shape, np.inf, np.float32), np.zeros((*shape, 3), np.int8)
+        return cls(depth, normals, np.zeros((*shape, 4), np.uint8), np.zeros(shape, np.uint8))
 
     def copy(self, box: Box) -> Self:
-        return type(self)(*(image[box.slices].copy() for image in (self.depth, self.normals, self.albedo)))
+        return type(self)(*(image[box.slices].copy() for image in (self.depth, self.normals, self.albedo, self.gloss)))
 
     def draw(self, bodies: Iterable[Body], camera: Camera) -> None:
         """Add bodies that are posed in the camera's frame."""
@@ -51,6 +54,7 @@ class Surfaces:
             paint = obj.paint.seen_at(distance / camera.fx / obj.paint_scale)
             colors = look_up(points / np.float32(obj.paint_scale), *paint)
             _tint(pixels, points, colors, obj.blind_patches, self.albedo.reshape(-1, 4))
+            self.gloss.reshape(-1)[pixels] = round(255 * obj.gloss)
 
 
 def box_of(points: np.ndarray, camera: Camera) -> Box:

@@ -8,7 +8,7 @@ from capture.virtual.body import Body
 from capture.virtual.objects import built_in
 from capture.virtual.props import board, desk_clutter, hand
 from capture.virtual.rig import VirtualRig, virtual_scan
-from capture.virtual.settings import CARMINE, KINECT2, RigSettings, TableSettings
+from capture.virtual.settings import CARMINE, KINECT2, REALSENSE, RigSettings, TableSettings
 from geometry.transforms import inverse, rigid, rotation_angle, transform_points, turn_about_z
 
 SMALL = RigSettings(resolution=0.5)
@@ -86,6 +86,35 @@ def test_structured_light_has_steps_and_a_shadow_on_one_side():
     left, right = (shrunk(np.roll(carton, shift, axis=1) & ~carton, 1) for shift in (-4, 4))
     assert (depth[left] == 0).mean() > 0.7
     assert (depth[right] == 0).mean() < 0.1
+
+
+def test_stereo_fattens_outlines_ripples_and_has_a_shadow_on_one_side():
+    _, sensor = rig_with(REALSENSE, "carton")
+    truth, depth = sensor.truth(), sensor.take(averaged=9).depth
+    true, carton = truth.depth(), truth.silhouette(image="depth")
+    fringe = np.roll(carton, 1, axis=1) & ~carton & (true > 0.6)
+    assert ((depth > 0) & (depth < 0.55))[fringe].mean() > 0.9
+    left, right = (np.roll(carton, shift, axis=1) & shrunk(~carton) & (true > 0.7) for shift in (-6, 6))
+    assert (depth[left] == 0).mean() > 0.7
+    assert (depth[right] == 0).mean() < 0.1
+    error = depth - true
+    plate = shrunk((true > 0.4) & (true < 0.6) & (abs(error) < 0.008), 5)
+    assert 4e-4 < error[plate].std() < 1.2e-3
+    assert np.corrcoef(error[plate], np.roll(error, 2, axis=1)[plate])[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("settings", [KINECT2, CARMINE, REALSENSE], ids=["kinect2", "carmine", "realsense"])
+def test_a_highlight_moves_with_the_view_and_gives_no_depth(settings):
+    spots = []
+    for azimuth in 0, 1.5:
+        _, sensor = rig_with(replace(settings, azimuth=azimuth), built_in("ball").painted((150, 20, 20)).glossy())
+        frame, truth = sensor.take(), sensor.truth()
+        blind = shrunk(truth.silhouette(image="depth")) & (frame.depth == 0)
+        spot = np.median((frame.calibration.depth.rays * truth.depth()[..., None])[blind], axis=0)
+        u, v = np.rint(color_pixels(frame, spot[None])[0]).astype(int)
+        assert frame.color[v, u].min() > 150
+        spots.append(transform_points(truth.object_from_camera(), spot))
+    assert np.linalg.norm(spots[0] - spots[1]) > 0.015
 
 
 def test_an_object_casts_a_shadow_and_changes_nothing_far_away():
