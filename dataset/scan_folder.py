@@ -1,7 +1,7 @@
 """The plain scan folder."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,18 +9,31 @@ from typing import overload
 
 import numpy as np
 
+from dataset.reading import numbers_in, rows_of
 from geometry.camera import Box, Calibration, Camera
 from geometry.errors import InputError
 from geometry.formats import images
-from geometry.formats.calibration import StoredCalibration, StoredTable
+from geometry.formats.calibration import StoredCalibration, StoredTable, StoredTarget
 from geometry.formats.stored import read_json, read_text
 from geometry.frame import Frame, View
 from geometry.threads import CORES
+from geometry.transforms import is_rigid, squared
 
 MOST_VIEWS = 2000
 READ_AHEAD_BYTES = 96 * 2**20
 NEAREST_SCENE, FARTHEST_SCENE = 0.05, 4.0
 """Metres. No sensor scans an object from outside this range, so such readings are in another unit."""
+WIDEST_PATH = 20.0
+"""Metres. Poses that lie further apart are in another unit."""
+GREY = 128
+"""The colour of a scan that has none."""
+MISNAMED_COLOR = ("rgb", "colour", "colors", "colours", "image", "images")
+OUR_RECORDS = ("scan.json", "frame.json")
+"""A folder with one of these was written by a project, which always stores colour."""
+SOLVED_POSE = "# camera_from_object"
+"""How the paper format's pose files begin. They hold a reconstruction's result, and no tracker's measurement."""
+
+Numbered = dict[tuple[int, ...], Path]
 
 
 class _PartlyDecoded(Frame):
@@ -42,23 +55,30 @@ class _PartlyDecoded(Frame):
 class ScanFolder(Sequence[View]):
     """A checked scan folder. A view is decoded each time it is asked for, on whichever thread asks."""
 
-    def __init__(self, path: Path, *, infrared: bool = False) -> None:
+    def __init__(self, path: Path, *, infrared: bool = False, target: StoredTarget | None = None) -> None:
+        """`target` overrules the one in rig.json."""
         self.path = path
         if not path.is_dir():
-            raise InputError(f"{path} is not a folder: give a scan folder, which holds camera.json, color and depth.")
+            raise InputError(f"{path} is not a folder: give a scan folder, which holds camera.json and depth.")
         self._camera_file = _required(path, "camera.json")
         self.calibration = read_json(self._camera_file, StoredCalibration).calibration()
         rig = _entry(path, "rig.json")
         self.rig = read_json(rig, StoredTable) if rig else StoredTable()
-        self.color_files = _numbered(_required(path, "color"))
-        self.depth_files = _paired(self.color_files, _numbered(_required(path, "depth")))
+        self.depth_files = _numbered(_required(path, "depth"))
+        color_folder = _color_folder(path)
+        self.color_files = _paired(self.depth_files, _numbered(color_folder)) if color_folder else {}
         infrared_folder = _entry(path, "infrared") if infrared else None
-        self.infrared_files = _paired(self.color_files, _numbered(infrared_folder)) if infrared_folder else {}
-        self._numbers = list(self.color_files)
+        self.infrared_files = _paired(self.depth_files, _numbered(infrared_folder)) if infrared_folder else {}
+        self._numbers = list(self.depth_files)
         self._hurried = False
         self._begun: dict[Path, Future[images.Pending]] = {}
         angles = _entry(path, "angles.txt")
         self.angles = read_angles(angles, len(self)) if angles else None
+        poses = _entry(path, "pose")
+        self.world_from_camera = _read_poses(poses, self.depth_files) if poses and _listed(poses) else None
+        self.target = target or self.rig.target
+        if self.target:
+            self._check_target(self.target, "The target" if target else f'The "target" in {rig}')
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -71,8 +91,13 @@ class ScanFolder(Sequence[View]):
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
         number = self._numbers[index]
-        frame = self._frame(self.color_files[number], self.depth_files[number], self.infrared_files.get(number))
-        return View(frame, None if self.angles is None else float(self.angles[index]))
+        target = self.target
+        return View(
+            self._frame(self.color_files.get(number), self.depth_files[number], self.infrared_files.get(number)),
+            None if self.angles is None else float(self.angles[index]),
+            None if self.world_from_camera is None else self.world_from_camera[index],
+            target.pixel if target and self._numbers[target.view] == number else None,
+        )
 
     @contextmanager
     def reading_ahead(self, first: Sequence[int]) -> Iterator[None]:
@@ -86,7 +111,8 @@ class ScanFolder(Sequence[View]):
         for index in list(dict.fromkeys([*first, *range(len(self))]))[:room]:
             number = self._numbers[index]
             self._begun[self.depth_files[number]] = pool.submit(images.begin_depth_counts, self.depth_files[number])
-            self._begun[self.color_files[number]] = pool.submit(images.begin_color, self.color_files[number])
+            if color_file := self.color_files.get(number):
+                self._begun[color_file] = pool.submit(images.begin_color, color_file)
         self._hurried = True
         try:
             yield
@@ -101,14 +127,15 @@ class ScanFolder(Sequence[View]):
         if not folder or not _listed(folder):
             return None
         color = next((found for suffix in images.SUFFIXES if (found := _entry(folder, "color" + suffix))), None)
-        frame = self._frame(color or _required(folder, "color.png"), _required(folder, "depth.png"), None)
+        color = (color or _required(folder, "color.png")) if self.color_files else None
+        frame = self._frame(color, _required(folder, "depth.png"), None)
         return Frame(frame.color, frame.depth, frame.calibration)  # every view looks at its colours
 
-    def _frame(self, color_file: Path, depth_file: Path, infrared_file: Path | None) -> Frame:
+    def _frame(self, color_file: Path | None, depth_file: Path, infrared_file: Path | None) -> Frame:
         calibration = self.calibration
         depth = calibration.metres(self._image(images.begin_depth_counts, depth_file, calibration.depth)[:, :])
         self._check_unit(depth, depth_file)
-        color = self._image(images.begin_color, color_file, calibration.color)
+        color = self._image(images.begin_color, color_file, calibration.color) if color_file else grey(calibration)
         if self._hurried and not infrared_file:
             return _PartlyDecoded(color, depth, calibration)
         return Frame(color[:, :], depth, calibration, images.read_gray(infrared_file) if infrared_file else None)
@@ -122,6 +149,16 @@ class ScanFolder(Sequence[View]):
                 f"{camera.width}x{camera.height}: give the calibration of the images as they are."
             )
         return image
+
+    def _check_target(self, target: StoredTarget, name: str) -> None:
+        (u, v), camera = target.pixel, self.calibration.depth
+        if target.view >= len(self):
+            raise InputError(f"{name} is in view {target.view}, but {self.path} has views 0 to {len(self) - 1}.")
+        if not (0 <= round(u) < camera.width and 0 <= round(v) < camera.height):
+            raise InputError(
+                f"{name} is at {u:g},{v:g}, outside the {camera.width}x{camera.height} depth images of {self.path}: "
+                "give a pixel of the depth image."
+            )
 
     def _check_unit(self, depth: np.ndarray, file: Path) -> None:
         sample = depth[::8, ::8]
@@ -151,6 +188,30 @@ def read_angles(path: Path, views: int) -> np.ndarray:
     return np.radians(degrees)
 
 
+def _read_poses(folder: Path, depth_files: Numbered) -> np.ndarray | None:
+    """world_from_camera (views, 4, 4), in the order of the depth images."""
+    files = _numbered(folder, (".txt",), "pose files")
+    if read_text(next(iter(files.values()))).startswith(SOLVED_POSE):
+        return None
+    poses = np.array([_read_pose(file) for file in _paired(depth_files, files, "pose file").values()])
+    if (span := np.ptp(poses[:, :3, 3], axis=0).max()) > WIDEST_PATH:
+        raise InputError(f"The poses in {folder} lie {span:.0f} m apart: write their translations in metres.")
+    return poses
+
+
+def _read_pose(path: Path) -> np.ndarray:
+    words = [word for _, row in rows_of(path) for word in row]
+    pose = numbers_in(str(path), words, [16], "the 16 numbers of a 4x4 matrix").reshape(4, 4)
+    if not is_rigid(pose, tolerance=0.005):  # three decimals will do
+        raise InputError(f"{path} is not a rotation and a translation: write world_from_camera row by row.")
+    return squared(pose)
+
+
+def grey(calibration: Calibration) -> np.ndarray:
+    """The colour image of a frame that has none."""
+    return np.full((*calibration.color.shape, 3), GREY, np.uint8)
+
+
 def frame_files(frame: Frame, folder: Path, number: int) -> dict[Path, bytes]:
     """The image files of one view of the scan in `folder`."""
     kinds = {"infrared": frame.infrared, "color": frame.color, "depth": frame.calibration.counts(frame.depth)}
@@ -163,6 +224,12 @@ def empty_files(frame: Frame, folder: Path) -> dict[Path, bytes]:
     """The files of the bare table for the scan in `folder`."""
     kinds = {"color": frame.color, "depth": frame.calibration.counts(frame.depth)}
     return {folder / "empty" / f"{kind}.png": images.png(image) for kind, image in kinds.items()}
+
+
+def pose_files(world_from_camera: Sequence[np.ndarray] | np.ndarray, folder: Path) -> dict[Path, bytes]:
+    """The poses of all the views of the scan in `folder`."""
+    texts = ("".join(" ".join(f"{value:.9g}" for value in row) + "\n" for row in pose) for pose in world_from_camera)
+    return {folder / "pose" / f"{number:03d}.txt": text.encode() for number, text in enumerate(texts)}
 
 
 def angles_text(angles: Sequence[float]) -> bytes:
@@ -191,13 +258,23 @@ def _required(folder: Path, name: str) -> Path:
     return found
 
 
-def _numbered(folder: Path) -> dict[tuple[int, ...], Path]:
-    """A folder's images in order, by the numbers in their names. Numbers that all names share do not count."""
-    files = [path for path in _listed(folder) if path.suffix.lower() in images.SUFFIXES]
+def _color_folder(scan: Path) -> Path | None:
+    """None if the scan has no colour. One that lost it, or has it under another name, must not pass as grey."""
+    names = {path.name.lower(): path for path in _listed(scan)}
+    if "color" in names or names.keys() & OUR_RECORDS:
+        return _required(scan, "color")
+    if misnamed := [path for name, path in names.items() if name in MISNAMED_COLOR and path.is_dir()]:
+        raise InputError(f"{scan / 'color'} is missing: if {misnamed[0].name} holds the colour images, rename it.")
+    return None
+
+
+def _numbered(folder: Path, suffixes: Collection[str] = images.SUFFIXES, kind: str = "PNG or JPEG images") -> Numbered:
+    """A folder's files in order, by the numbers in their names. Numbers that all names share do not count."""
+    files = [path for path in _listed(folder) if path.suffix.lower() in suffixes]
     if not files:
-        raise InputError(f"{folder} holds no PNG or JPEG images: put the scan's images there.")
+        raise InputError(f"{folder} holds no {kind}: put the scan's there.")
     if len(files) > MOST_VIEWS:
-        raise InputError(f"{folder} holds {len(files)} images, over the limit of {MOST_VIEWS}: keep every few.")
+        raise InputError(f"{folder} holds {len(files)} files, over the limit of {MOST_VIEWS}: keep every few.")
     if len(files) == 1:
         return {(): files[0]}
     numbers = {path: tuple(map(int, re.findall(r"\d+", path.stem))) for path in files}
@@ -207,9 +284,9 @@ def _numbered(folder: Path) -> dict[tuple[int, ...], Path]:
     counts = [len(found) for found in numbers.values()]
     usual = max(set(counts), key=counts.count)
     if odd_ones := [path for path in files if len(numbers[path]) != usual]:
-        raise InputError(f"{odd_ones[0]} is not numbered like the images beside it: rename or remove it.")
+        raise InputError(f"{odd_ones[0]} is not numbered like the files beside it: rename or remove it.")
     varying = [len(set(place)) > 1 for place in zip(*numbers.values(), strict=True)]
-    ordered: dict[tuple[int, ...], Path] = {}
+    ordered: Numbered = {}
     for path in sorted(files, key=numbers.__getitem__):
         key = tuple(number for number, counts in zip(numbers[path], varying, strict=True) if counts)
         if key in ordered:
@@ -218,11 +295,11 @@ def _numbered(folder: Path) -> dict[tuple[int, ...], Path]:
     return ordered
 
 
-def _paired(color: dict[tuple[int, ...], Path], other: dict[tuple[int, ...], Path]) -> dict[tuple[int, ...], Path]:
-    for these, those in ((color, other), (other, color)):
+def _paired(depth: Numbered, other: Numbered, kind: str = "image") -> Numbered:
+    for these, those, missing in ((other, depth, "image"), (depth, other, kind)):
         if alone := [path for number, path in these.items() if number not in those]:
             raise InputError(
-                f"{alone[0]} has no image with its number in {next(iter(those.values())).parent} "
-                f"({len(these)} against {len(those)} images): restore the missing image, or remove this one."
+                f"{alone[0]} has no {missing} with its number in {next(iter(those.values())).parent} "
+                f"({len(these)} against {len(those)} files): restore the missing one, or remove this one."
             )
     return other

@@ -1,11 +1,16 @@
 """turnscan reconstruct."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.commands.options import pixels
 from app.console import AsJson, print_json, progress_shown, tell
+from geometry.errors import InputError
+
+if TYPE_CHECKING:
+    from geometry.formats.calibration import StoredTarget
 
 
 def reconstruct(
@@ -17,6 +22,9 @@ def reconstruct(
     masks: Annotated[bool, typer.Option("--masks", help="Also write the object's outline in each image.")] = False,
     merge: Annotated[bool, typer.Option("--merge", help="The scans are of one object: make one model.")] = False,
     texture: Annotated[bool, typer.Option("--texture", help="Also write a textured mesh, as GLB and OBJ.")] = False,
+    target: Annotated[
+        str | None, typer.Option(metavar="VIEW,U,V", help="A depth pixel on the object, in a view counted from 0.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a watertight coloured model from each scan.
@@ -28,11 +36,12 @@ def reconstruct(
     from app.jobs.reconstruct import reconstruct_batch
     from reconstruction.recipe import load_recipe
 
+    picked = None if target is None else _target(target, len(scans))
     with progress_shown() as progress:
         job = reconstruct_batch
         if merge:
             from app.jobs.merge import merge_folders as job
-        outcomes = job(scans, out, load_recipe(recipe), masks=masks, texture=texture, progress=progress)
+        outcomes = job(scans, out, load_recipe(recipe), masks=masks, texture=texture, target=picked, progress=progress)
     if as_json:
         figures = [outcome.figures() for outcome in outcomes]
         print_json(figures[0] if len(figures) == 1 else figures)
@@ -44,3 +53,14 @@ def reconstruct(
             tell(outcome.failure)
     if any(outcome.failure for outcome in outcomes):
         raise typer.Exit(1)
+
+
+def _target(text: str, scans: int) -> "StoredTarget":
+    from geometry.formats.calibration import StoredTarget
+
+    if scans > 1:
+        raise InputError('--target is for one scan: give each of several a "target" in its rig.json.')
+    view, u, v = pixels(text, "--target", "0,320,240")
+    if view < 0 or not view.is_integer():
+        raise InputError(f'--target cannot be "{text}": begin it with the number of a view, counted from 0.')
+    return StoredTarget(view=int(view), pixel=(u, v))

@@ -9,6 +9,7 @@ from app.jobs.reconstruct import Outcome, textured_mesh
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError
+from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
 from reconstruction.cutout import Cutout
 from reconstruction.merging.matching import DOUBTS
@@ -28,11 +29,12 @@ def merge_folders(
     *,
     masks: bool = False,
     texture: bool = False,
+    target: StoredTarget | None = None,
     progress: Progress = silent,
 ) -> list[Outcome]:
     """The outcome of the model, and then a failure for each scan that is not in it. Scans count from 1."""
     paths = list({path.resolve(): path for path in scans}.values())
-    folders = {id: ScanFolder(path) for id, path in enumerate(paths, 1)}
+    folders = {id: ScanFolder(path, target=target) for id, path in enumerate(paths, 1)}
     model = merged_model({id: source_of(scan, recipe) for id, scan in folders.items()}, paths[-1], recipe, progress)
     doubts = model.report.doubts
     merged = [scan for id, scan in folders.items() if id not in doubts]

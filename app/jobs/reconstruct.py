@@ -8,6 +8,7 @@ from pathlib import Path
 from dataset.result_folder import write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError, TurnscanError
+from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
 from geometry.textured import TexturedMesh
 from geometry.threads import CORES, in_parallel
@@ -55,6 +56,7 @@ def reconstruct_batch(
     *,
     masks: bool = False,
     texture: bool = False,
+    target: StoredTarget | None = None,
     progress: Progress = silent,
 ) -> list[Outcome]:
     """Reconstruct each scan. One that fails does not stop the others."""
@@ -67,7 +69,7 @@ def reconstruct_batch(
             progress(f"{name}: {activity}" if name.parts else activity, done, total)
 
         try:
-            scan = ScanFolder(path)
+            scan = ScanFolder(path, target=target)
             model = model_of(scan, recipe, labelled)
             textured = textured_mesh(model, [scan], labelled) if texture else None
             labelled("Writing", 0, 1)

@@ -108,10 +108,13 @@ class Contents:
                 self.left_out.append(f"Scan {scan.id} of object {obj.id}, {obj.name}: it is not part of the model.")
                 continue
             sensor, (poses, doubtful) = scan.record().sensor, posed[scan.id]
+            if colorless := scan.record().colorless:
+                self.left_out.append(f"Scan {scan.id} of object {obj.id}, {obj.name}: no colour, so it is in no split.")
+            trains = not colorless and sensor not in self.splits.rule.test_sensors
             key, stamp = self._keys[sensor], stamp_of([obj.stamp, scan.digest(), poses])
             for index, pose in enumerate(inverse(obj.natural_from_object @ poses)):
                 sound, id = index not in doubtful, (scan.id - 1) * MOST_VIEWS + index
-                split: Split | None = "train" if sound and sensor not in self.splits.rule.test_sensors else None
+                split: Split | None = "train" if sound and trains else None
                 view = ViewSample(obj.id, id, key, split, stamp, self.objects, scan, index, pose, sound)
                 if not self._refusal(view):
                     yield view

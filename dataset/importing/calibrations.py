@@ -24,7 +24,7 @@ from geometry.transforms import rigid
 Size = tuple[int, int]
 """Width and height."""
 
-PLAIN_ENTRIES = {"color", "depth", "infrared", "empty", "rig.json", "angles.txt"}
+PLAIN_ENTRIES = {"color", "depth", "infrared", "empty", "pose", "rig.json", "angles.txt"}
 KINECT2_DEPTH, KINECT2_COLOR = (512, 424), (1920, 1080)
 AZURE_DEPTH_MODES = {
     (640, 576): (1024, 192, 180),
@@ -96,7 +96,7 @@ def read_calibration(path: Path, depth_size: Size | None = None, color_size: Siz
 def calibrated_copy(store: Store, folder: Path, calibration: Path) -> Iterator[Path]:
     """A plain scan folder, made of a folder that lacks only its camera.json. Errors name the original's files."""
     found, sizes = entries(folder), []
-    for kind in ("depth", "color"):
+    for kind in ("depth", "color") if "color" in found else ("depth",):
         files = entries(found.get(kind, folder / kind)).values()
         if not (first := next((path for path in files if path.suffix.lower() in images.SUFFIXES), None)):
             raise InputError(f"{folder / kind} holds no PNG or JPEG images: put the images there.")

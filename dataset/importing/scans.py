@@ -11,9 +11,10 @@ from dataset.files import write_files
 from dataset.project.scans import ScanRecord, TakenView, first_files, image_files, stored_table
 from dataset.project.store import Store
 from dataset.reading import read_bytes
-from dataset.scan_folder import MOST_VIEWS, ScanFolder, angles_text, frame_files
+from dataset.scan_folder import MOST_VIEWS, ScanFolder, angles_text, frame_files, grey, pose_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
+from geometry.formats import images
 from geometry.formats.calibration import StoredCalibration
 from geometry.frame import Frame
 from geometry.progress import Progress
@@ -33,23 +34,28 @@ def imported_sensor(identity: bytes, name: str | None = None) -> SensorInfo:
 def record_of(scan: ScanFolder, revolution: str) -> ScanRecord:
     angles = [None] * len(scan) if scan.angles is None else scan.angles.tolist()
     views = [TakenView(angle=angle) for angle in angles]
-    return ScanRecord(sensor=sensor_of(scan.calibration), revolution=revolution, planned=len(scan), views=views)
+    sensor, colorless = sensor_of(scan.calibration), not scan.color_files
+    return ScanRecord(sensor=sensor, revolution=revolution, planned=len(scan), colorless=colorless, views=views)
 
 
 @contextmanager
 def staged_copy(store: Store, scan: ScanFolder, record: ScanRecord, progress: Progress) -> Iterator[Path]:
     """The images keep their bytes, and get the names that a scan of our own has."""
+    no_color = None if scan.color_files else images.png(grey(scan.calibration))
     with store.staging() as staged:
 
         def copy(index: int) -> None:
             scan[index]  # decoding it finds any damage
             files = image_files(scan, index).items()
             write_files({staged / kind / f"{index:03d}{file.suffix.lower()}": read_bytes(file) for kind, file in files})
+            if no_color:
+                write_files({staged / f"color/{index:03d}.png": no_color})
 
         for index, _ in enumerate(in_parallel(copy, range(len(scan)))):
             progress(f"Copying {scan.path.name}", index + 1, len(scan))
         rig = scan.rig.model_copy(update={"revolution": record.revolution})
         files = first_files(staged, record, scan.calibration, rig, scan.empty())
+        files |= {} if scan.world_from_camera is None else pose_files(scan.world_from_camera, staged)
         write_files(files | ({} if scan.angles is None else {staged / "angles.txt": angles_text(scan.angles.tolist())}))
         yield staged
 

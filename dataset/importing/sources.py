@@ -33,7 +33,7 @@ def kind_of(source: Path) -> Kind:
         return "bop"
     if source.is_file() and suffix in (*PLAYERS, *meshes.SUFFIXES):
         return "recording" if suffix in PLAYERS else "mesh"
-    if "color" in found or _scan_paths(source):
+    if found.keys() & {"color", "depth"} or _scan_paths(source):
         return "scans"
     if cloud_files(source):
         return "clouds"

@@ -47,6 +47,8 @@ class ScanRecord(Stored):
     datum: str | None = None
     """What the table's angle 0 meant; see `Turntable.datum`."""
     first_angle: float = 0
+    colorless: bool = False
+    """Whether it came without colour, so that its colour images are a flat grey."""
     set_aside: bool = False
     """Whether new models leave it out."""
     pairs: PointPairs | None = None
@@ -125,6 +127,6 @@ def first_files(
 
 def image_files(views: ScanFolder, index: int) -> dict[str, Path]:
     """Those of one view, by their kind."""
-    number = list(views.color_files)[index]
+    number = list(views.depth_files)[index]
     kinds = {"color": views.color_files, "depth": views.depth_files, "infrared": views.infrared_files}
     return {kind: files[number] for kind, files in kinds.items() if files}

@@ -84,6 +84,17 @@ def _intrinsics(camera: Camera) -> dict:
     return {name: getattr(camera, name) for name in StoredCamera.model_fields}
 
 
+class StoredTarget(Stored):
+    """A click on the object."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    view: int = Field(ge=0)
+    """Its place in the scan, from 0."""
+    pixel: tuple[float, float]
+    """(u, v) in the depth image."""
+
+
 class StoredTable(Stored):
     """rig.json."""
 
@@ -92,6 +103,7 @@ class StoredTable(Stored):
     key_color: tuple[Channel, Channel, Channel] | None = None
     revolution: str | None = None
     """Shared by the scans that several sensors took of one revolution."""
+    target: StoredTarget | None = None
 
     @field_validator("table_from_camera")
     @classmethod

@@ -7,8 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from dataset.scan_folder import ScanFolder
+from dataset.files import write_files
+from dataset.layouts.paper import pose_text
+from dataset.scan_folder import ScanFolder, pose_files
 from geometry.errors import InputError
+from geometry.formats.calibration import StoredTarget
 from tests.reconstruction.scans import scan_of, write_scan
 
 
@@ -59,6 +62,54 @@ def test_the_depth_offset_is_added_to_readings_only(folder):
     assert ScanFolder(folder)[0].frame.depth == pytest.approx(np.where(before > 0, before - 0.013, 0), abs=1e-6)
 
 
+def add_poses(folder, scale=1):
+    poses = scan_of("can", views=12).object_from_camera.copy()
+    poses[:, :3, 3] *= scale
+    write_files(pose_files(poses, folder))
+    return poses
+
+
+def test_poses_reach_the_views_however_they_are_saved(folder):
+    poses = add_poses(folder)
+    for number, pose in enumerate(poses):
+        (folder / f"pose/{number:03d}.txt").unlink()
+        rows = "".join(", ".join(f"{value:.4f}" for value in row) + "\r\n" for row in pose)
+        (folder / f"pose/frame-{number}.pose.TXT").write_bytes(("# robot\r\n" + rows).encode("utf-8-sig"))
+    assert np.array([view.world_from_camera for view in ScanFolder(folder)]) == pytest.approx(poses, abs=2e-4)
+
+
+def test_the_solved_poses_of_a_paper_export_are_not_taken_for_a_trackers(folder):
+    write_files({folder / f"pose/{number:03d}.txt": pose_text(np.eye(4), True).encode() for number in range(12)})
+    assert ScanFolder(folder)[0].world_from_camera is None
+
+
+def test_only_the_targets_view_has_it_and_a_given_one_overrules_the_stored(folder):
+    (folder / "rig.json").write_text('{"target": {"view": 11, "pixel": [160, 120.5]}}')
+    assert [view.target for view in ScanFolder(folder)] == [None] * 11 + [(160, 120.5)]
+    assert ScanFolder(folder)[-1].target == (160, 120.5)
+    given = ScanFolder(folder, target=StoredTarget(view=0, pixel=(1, 2)))
+    assert [view.target for view in given] == [(1, 2)] + [None] * 11
+
+
+def test_a_scan_without_colour_is_grey(folder):
+    shutil.rmtree(folder / "color")
+    (folder / "empty/color.png").unlink()
+    scan = ScanFolder(folder)
+    with scan.reading_ahead([0]):
+        for frame in scan[3].frame, scan.empty():
+            assert frame.color.shape == (240, 320, 3)
+            assert (frame.color == 128).all()
+        assert np.array_equal(scan[3].frame.depth, scan_of("can", views=12).views[3].frame.depth)
+
+
+def with_poses(damage):
+    return lambda folder: (add_poses(folder), damage(folder / "pose/004.txt"))
+
+
+def with_target(view, pixel):
+    return lambda folder: (folder / "rig.json").write_text(json.dumps({"target": {"view": view, "pixel": pixel}}))
+
+
 def overwrite(path, image):
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
@@ -102,6 +153,14 @@ def flip_a_byte(path):
         (lambda folder: (folder / "angles.txt").write_text("0\n30\n"), "2 angles for 12 views"),
         (lambda folder: (folder / "angles.txt").write_text("0\n5,625\n"), "Line 2"),
         (lambda folder: (folder / "rig.json").write_text('{"table_from_camera": [[1]]}'), r"rig\.json.*4x4"),
+        (lambda folder: (folder / "color").rename(folder / "RGB"), "if RGB holds the colour images"),
+        (lambda folder: (folder / "color").rename(folder / "scan.json"), "color is missing"),
+        (with_poses(lambda file: file.unlink()), r"004\.png has no pose file"),
+        (with_poses(cut_short), r"004\.txt is not the 16 numbers"),
+        (with_poses(lambda file: np.savetxt(file, np.loadtxt(file).T)), r"004\.txt is not a rotation"),
+        (lambda folder: add_poses(folder, scale=1000), "translations in metres"),
+        (with_target(12, [1, 1]), r"rig\.json is in view 12.*0 to 11"),
+        (with_target(0, [320, 1]), r"rig\.json is at 320,1, outside the 320x240"),
     ],
 )
 def test_bad_input_gets_one_sentence_that_names_it(folder, damage, message):
