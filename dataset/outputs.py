@@ -57,22 +57,29 @@ def occupied(path: Path, *, edited: bool) -> OccupiedError:
     return OccupiedError(f"{path} {why}, and would be lost: move or delete it, or choose another place.")
 
 
-def check_file(path: Path) -> None:
-    """Refuse now what `write_output` would refuse after the work."""
+def check_picture(path: Path | None) -> None:
+    """Refuse, before any work or change, a name that is not a PNG's or that `write_output` would refuse."""
+    if path:
+        if path.suffix.lower() != ".png":
+            raise InputError(f"{path} is not the name of a PNG file: end it with .png.")
+        _check_file(path)
+
+
+def _check_file(path: Path) -> None:
     check_place(path)
-    if not is_replaceable(path):
-        raise occupied(path, edited=path.is_file() and _SEAL_KEY in read_bytes(path))
+    if not _is_replaceable(path):
+        raise occupied(path, edited=has_seal(path))
 
 
 def write_output(path: Path, content: bytes) -> None:
     """Write a PNG or a web page where the user asked for it."""
-    check_file(path)
+    _check_file(path)
     write_file(path, sealed(content))
 
 
 def write_displacing(path: Path, content: bytes) -> None:
     """Write a PNG or a web page under a name that turnscan chose. Another file of that name is kept beside it."""
-    if not is_replaceable(path):
+    if not _is_replaceable(path):
         keep_aside(path)
     write_file(path, sealed(content))
 
@@ -93,7 +100,11 @@ def sealed(content: bytes) -> bytes:
     )
 
 
-def is_replaceable(path: Path) -> bool:
+def has_seal(path: Path) -> bool:
+    return path.is_file() and _SEAL_KEY in read_bytes(path)
+
+
+def _is_replaceable(path: Path) -> bool:
     """Whether it is missing, empty, or sealed and unchanged."""
     if not path.is_file():
         return not os.path.lexists(path)

@@ -74,7 +74,7 @@ def entries(folder: Path) -> dict[str, Path]:
         return {
             path.name.lower(): path
             for path in sorted(folder.iterdir())
-            if not (path.name.startswith(".") or _is_litter(path.name))
+            if not (path.name.startswith(".") or is_litter(path.name))
         }
     except (FileNotFoundError, NotADirectoryError):
         return {}
@@ -87,9 +87,9 @@ def files_in(folder: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         within = Path(parent).relative_to(folder)
         for name in names + [name for name in folders if Path(parent, name).is_symlink()]:
-            if not _is_litter(name):
+            if not is_litter(name):
                 yield (within / name).as_posix()
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return name.startswith("._") or name.lower() in (".ds_store", "__macosx", "desktop.ini", "thumbs.db")

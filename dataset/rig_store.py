@@ -12,7 +12,8 @@ from pydantic import Field
 
 from capture.rig import Rig, RigSensor
 from capture.sensors.sensor import SensorInfo
-from dataset.files import write_file, write_files
+from dataset.files import write_files
+from dataset.outputs import keep_aside, write_displacing
 from dataset.scan_folder import empty_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
@@ -85,6 +86,8 @@ def save_rig(rig: Rig, folder: Path | None = None) -> None:
             files |= {folder / f"{name}-{path.name}": content for path, content in encoded.items()}
         sensors.append(_stored(sensor, name))
     files[folder / FILE_NAME] = _StoredRig(format=1, turntable=rig.turntable, sensors=sensors).as_json()
+    if has_rig(folder) and not _is_own(folder / FILE_NAME):
+        keep_aside(folder / FILE_NAME)
     write_files(files)
     for old in set(folder.glob(f"empty-{'[0-9a-f]' * 12}-*.png")) - files.keys():
         with suppress(OSError):
@@ -93,8 +96,15 @@ def save_rig(rig: Rig, folder: Path | None = None) -> None:
 
 def save_picture(picture: np.ndarray, name: str, folder: Path) -> Path:
     """Keep a picture for the user to look at beside the rig."""
-    write_file(path := folder / f"{name}.png", images.png(picture))
+    write_displacing(path := folder / f"{name}.png", images.png(picture))
     return path
+
+
+def _is_own(path: Path) -> bool:
+    """Not so if it is damaged, another program's or a newer turnscan's."""
+    with suppress(InputError):
+        return bool(read_json(path, _StoredRig))
+    return False
 
 
 def _stored(sensor: RigSensor, empty: str | None) -> _StoredSensor:

@@ -75,7 +75,9 @@ def orient(
     import numpy as np
 
     from app.jobs import traits
+    from dataset.outputs import check_picture
 
+    check_picture(picture)
     obj = _object(project_path, id)
     mesh = obj.required_model().mesh()
     if not np.isfinite([x, y, z]).all():
@@ -159,10 +161,12 @@ def parts(
     """
     import numpy as np
 
+    from dataset.outputs import check_picture
     from dataset.project.parts import read_parts, write_parts
     from geometry.part_search import propose_parts
     from geometry.parts import Parts
 
+    check_picture(picture)
     obj = _object(project_path, id)
     model = obj.required_model()
     mesh = model.mesh()
@@ -228,9 +232,9 @@ def _number(text: str, names: tuple[str, ...]) -> int:
 
 
 def _draw(path: Path | None, obj: "ProjectObject", mesh: "Mesh") -> None:
-    from dataset.files import write_file
+    from dataset.outputs import write_output
     from geometry.formats.images import png
     from geometry.preview import preview
 
     if path:
-        write_file(path, png(preview(mesh.transformed(obj.natural_from_object()))))
+        write_output(path, png(preview(mesh.transformed(obj.natural_from_object()))))

@@ -34,8 +34,10 @@ def sides(
     from app.jobs import point_pairs
     from app.jobs import sides as jobs
     from app.jobs.rebuild import build_model
+    from dataset.outputs import check_picture
     from dataset.project.project import Project
 
+    check_picture(picture)
     obj = Project(project_path).object(id)
     changes = [(jobs.scan_numbered(obj, scan), False) for scan in bring_back or ()]
     changes += [(jobs.scan_numbered(obj, scan), True) for scan in set_aside or ()]

@@ -20,13 +20,13 @@ def stats(
     Example:
       turnscan stats kitchen --out kitchen.html
     """
-    from app.jobs.stats import project_statistics, save_statistics
+    from app.jobs.stats import PROJECT_PAGE, project_statistics, save_statistics
     from dataset.project.project import Project
     from dataset.statistics.charts import summary
 
     with progress_shown() as progress:
         statistics = project_statistics(Project(project_path), progress)
-    save_statistics(statistics, out := out or project_path / "stats.html")
+    save_statistics(statistics, out := out or project_path / PROJECT_PAGE)
     if as_json:
         print_json({"page": str(out)} | statistics.as_dict())
     else:

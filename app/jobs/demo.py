@@ -20,6 +20,7 @@ from capture.virtual.objects import built_in
 from capture.virtual.rig import VirtualRig
 from capture.virtual.settings import CARMINE, KINECT2, RigSettings
 from capture.virtual.sight import Sight
+from dataset.outputs import OccupiedError
 from dataset.project.annotations import FILE
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
@@ -53,6 +54,8 @@ class Demo:
 def run_demo(path: Path, settings: RigSettings = RIG, progress: Progress = silent) -> Demo:
     """What an earlier run finished is kept, with any labels that were added to it."""
     project, virtual = Project.open_or_create(path), VirtualRig(settings)
+    if project.objects() or project.scenes():
+        _check_is_demo(project)
     objects = {name: _object(project, name) for name in CLUTTER}
     unscanned = {name: obj for name, obj in objects.items() if not obj.model()}
     scene, unreviewed = _finished(project, SCENE), _finished(project, UNREVIEWED)
@@ -126,6 +129,11 @@ def _posed(captured: Captured) -> Scene:
     if captured.problem:
         raise ScanError(captured.problem)
     return captured.scene
+
+
+def _check_is_demo(project: Project) -> None:
+    if not any(project.objects_named(f"Virtual {name}") for name in CLUTTER):
+        raise OccupiedError(f"{project.path} is a project that the demo did not make: choose a new or empty folder.")
 
 
 def _object(project: Project, name: str) -> ProjectObject:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dataset.files import write_file
 from dataset.frame_file import read_frame
+from dataset.outputs import check_picture, write_output
 from geometry.camera import Box
 from geometry.errors import InputError, ScanError
 from geometry.formats.images import png
@@ -14,21 +14,14 @@ from labeling.masks.tools import MaskTools
 
 def write_mask(frame: Path, gesture: Box | tuple[int, int], out: Path, progress: Progress) -> Mask:
     """Write the object in a box or under a click, white on black, at the colour image's size."""
-    _check_out(out, frame)
+    if out.exists() and frame.exists() and out.samefile(frame):
+        raise InputError(f"{out} would spoil the frame {frame}: write the mask somewhere else.")
+    check_picture(out)
     source = read_frame(frame)
     progress("Cutting out the object", 0, 1)
     tools = MaskTools(source)
     mask = tools.box(gesture) if isinstance(gesture, Box) else tools.click(gesture)
     if not mask:
         raise ScanError(f"Nothing in {frame} stands out at that place: draw a box closely around the object.")
-    write_file(out, png(mask.image(tools.shape)))
+    write_output(out, png(mask.image(tools.shape)))
     return mask
-
-
-def _check_out(out: Path, frame: Path) -> None:
-    if out.suffix.lower() != ".png":
-        raise InputError(f"{out} is not the name of a PNG file: end it with .png.")
-    target, source = out.resolve(), frame.resolve()
-    among_images = target.parent.parent == source and target.parent.name.lower() in ("color", "depth", "infrared")
-    if among_images or (out.exists() and frame.exists() and out.samefile(frame)):
-        raise InputError(f"{out} would spoil the frame {frame}: write the mask somewhere else.")

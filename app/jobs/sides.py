@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dataset.files import write_file
+from dataset.outputs import write_output
 from dataset.project.objects import ProjectObject
 from dataset.project.scans import Scan
 from geometry.errors import InputError
@@ -33,7 +33,7 @@ class NextSide:
 
     def save_picture(self, path: Path) -> None:
         if self.picture is not None:
-            write_file(path, images.png(self.picture))
+            write_output(path, images.png(self.picture))
 
 
 def scan_lines(obj: ProjectObject) -> list[ScanLine]:

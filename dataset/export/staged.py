@@ -6,14 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dataset.export.stamps import checksum_of, stamp_of
+from dataset.export.earlier import CHECKSUMS, LEDGER, EarlierExport, closing_line
+from dataset.export.stamps import checksum_of, program_stamp, stamp_of
 from dataset.files import WriteError, write_file, write_files, writing_to
-from dataset.reading import files_in, read_bytes
+from dataset.reading import read_bytes
+from geometry.formats.sharing import patiently
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
-
-LEDGER = ".ledger.jsonl"
-"""A line for each task, with its stamp, its files and its facts."""
 
 
 class Made(NamedTuple):
@@ -34,12 +33,12 @@ class Task(NamedTuple):
 class StagedExport:
     """The folder that will become the export."""
 
-    def __init__(self, folder: Path, earlier: Path, progress: Progress = silent) -> None:
+    def __init__(self, folder: Path, earlier: EarlierExport, progress: Progress = silent) -> None:
         self.folder, self.progress = folder, progress
         self.checksums: dict[str, str] = {}
         self.reused = 0
-        self._earlier, self._offsets = earlier, _ledger_offsets(earlier / LEDGER)
-        self._earlier_files = set(files_in(earlier))
+        self._earlier, self._offsets = earlier, _ledger_offsets(earlier.folder / LEDGER)
+        self._program = program_stamp()
 
     def put(self, name: str, content: bytes | str) -> None:
         self.checksums |= self._write({name: content.encode() if isinstance(content, str) else content})
@@ -51,8 +50,7 @@ class StagedExport:
             entry = json.loads(line)
             self.checksums |= entry["files"]
             self.reused += len(entry["files"]) * reused
-            with writing_to(self.folder), (self.folder / LEDGER).open("ab") as ledger:
-                ledger.write(line)  # only a cache, and kept on disk so that memory stays flat
+            self._log(line)
             self.progress(activity, done, len(tasks))
             yield entry["facts"]
 
@@ -61,8 +59,18 @@ class StagedExport:
         for _ in self.run(activity, tasks):
             pass
 
+    def close(self) -> None:
+        """List every file's checksum."""
+        content = "".join(f"{checksum}  {name}\n" for name, checksum in sorted(self.checksums.items())).encode()
+        write_file(self.folder / CHECKSUMS, content)
+        self._log(closing_line(content))
+
+    def _log(self, line: bytes) -> None:
+        with writing_to(self.folder), patiently(lambda: (self.folder / LEDGER).open("ab")) as ledger:
+            ledger.write(line)  # kept on disk so that memory stays flat
+
     def _obtain(self, task: Task) -> tuple[bytes, bool]:
-        key = stamp_of(task.inputs)
+        key = stamp_of([self._program, task.inputs])
         if line := self._reuse(key):
             return line, True
         made = task.make()
@@ -71,15 +79,14 @@ class StagedExport:
     def _reuse(self, key: str) -> bytes | None:
         if key not in self._offsets:
             return None
-        with (self._earlier / LEDGER).open("rb") as ledger:
+        with (self._earlier.folder / LEDGER).open("rb") as ledger:
             ledger.seek(self._offsets[key])
             line = ledger.readline()
         files = json.loads(line)["files"]
-        for name, checksum in files.items():
-            if name not in self._earlier_files or checksum_of(read_bytes(self._earlier / name)) != checksum:
-                return None
+        if not files.items() <= self._earlier.checksums.items():
+            return None
         for name in files:
-            _link(self._earlier / name, self.folder / name)
+            _link(self._earlier.folder / name, self.folder / name)
         return line
 
     def _write(self, files: dict[str, bytes]) -> dict[str, str]:

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+import dataset
+import geometry
+import labeling
 from dataset.reading import files_in, read_bytes
 
 SMALL_FILE = 2**16
@@ -14,6 +17,14 @@ SMALL_FILE = 2**16
 def stamp_of(inputs: object) -> str:
     """Of nested lists of values, arrays and paths. A path stands for what is there, and not for its own name."""
     return checksum_of(repr(_plain(inputs)).encode())
+
+
+def program_stamp() -> str:
+    """Of the code that makes exports, which changes more often than the version's number."""
+    sources = sorted(
+        path for package in (dataset, geometry, labeling) for path in Path(*package.__path__).rglob("*.py")
+    )
+    return checksum_of(b"".join(map(read_bytes, sources)))
 
 
 def _plain(value: object) -> object:

@@ -1,5 +1,6 @@
 """Building an export beside its place, and swapping it in whole."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,42 +8,41 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dataset.export.staged import LEDGER, StagedExport
-from dataset.files import sync_folder, write_file, writing_to
-from dataset.layouts.manifest import MANIFEST, Manifest
+from dataset.export.earlier import EarlierExport, additions
+from dataset.export.staged import StagedExport
+from dataset.files import rename, sync_folder, writing_to
+from dataset.outputs import check_place, occupied
 from dataset.project.store import BusyError
-from dataset.reading import files_in, read_long_text
 from geometry.errors import InputError
-from geometry.formats.stored import read_json
 from geometry.progress import Progress, silent
-
-CHECKSUMS = "SHA256SUMS"
 
 
 @contextmanager
 def staging(target: Path, format: str, progress: Progress = silent) -> Iterator[StagedExport]:
     """If the block ends well, the export gets its checksums and takes the target's place. If not, nothing changes."""
+    check_place(target)
     target = target.resolve()
     if not target.name:
         raise InputError(f"{target} is the top of a drive: choose a folder in it.")
     new, old = (target.with_name(f".{target.name}.turnscan-{part}") for part in ("new", "old"))
     with _alone_with(target):
-        _recover(target, new, old)
-        _check_replaceable(target, format)
+        _settle(target, new, old)
+        (earlier := EarlierExport(target, format)).check(progress)
         try:
             with writing_to(target):
                 new.mkdir()
-            yield (staged := StagedExport(new, target, progress))
-            lines = (f"{checksum}  {name}\n" for name, checksum in sorted(staged.checksums.items()))
-            write_file(new / CHECKSUMS, "".join(lines).encode())
-            _check_replaceable(target, format)
-            with writing_to(target):
-                if target.exists():
-                    target.rename(old)
-                new.rename(target)
+            yield (staged := StagedExport(new, earlier, progress))
+            staged.close()
+            earlier.check()
+            for path in additions(target):
+                if (new / path.name).exists():
+                    raise occupied(path, edited=False)
+            if target.exists():
+                rename(target, old)
+            rename(new, target)
             sync_folder(target.parent)
         finally:
-            _recover(target, new, old)
+            _settle(target, new, old)
 
 
 @contextmanager
@@ -63,24 +63,15 @@ def _alone_with(target: Path) -> Iterator[None]:
             path.unlink()
 
 
-def _recover(target: Path, new: Path, old: Path) -> None:
-    """Clear up after an export, also one that was killed between its two renames."""
+def _settle(target: Path, new: Path, old: Path) -> None:
+    """Undo a swap that got halfway, or finish one that went through, also after the export was killed."""
     if old.exists() and not target.exists():
-        with writing_to(target):
-            old.rename(target)
-    for leftover in (new, old):
-        shutil.rmtree(leftover, ignore_errors=True)
-
-
-def _check_replaceable(target: Path, format: str) -> None:
-    if target.exists() and not target.is_dir():
-        raise InputError(f"{target} is a file: choose a new or empty folder.")
-    if not (found := set(files_in(target))):
-        return
-    if not {MANIFEST, CHECKSUMS} <= found:
-        raise InputError(f"{target} holds files and is not an earlier export: choose a new or empty folder.")
-    if (earlier := read_json(target / MANIFEST, Manifest).format) != format:
-        raise InputError(f"{target} holds a {earlier} export: choose another folder for the {format} one.")
-    listed = {line.partition("  ")[2] for line in read_long_text(target / CHECKSUMS).splitlines()}
-    if added := sorted(found - listed - {CHECKSUMS, LEDGER}):
-        raise InputError(f"{target / added[0]} is no part of the export there: move it out, or choose another folder.")
+        rename(old, target)
+    shutil.rmtree(new, ignore_errors=True)
+    if old.exists():
+        for path in additions(old):
+            if os.path.lexists(target / path.name):
+                raise InputError(f"{path} was left by an export that was cut short: move it away, or delete it.")
+            rename(path, target / path.name)
+        rename(old, new)  # half deleted, it could no longer tell its own files from additions
+        shutil.rmtree(new, ignore_errors=True)

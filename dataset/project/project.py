@@ -9,6 +9,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from dataset.files import write_file, writing_to
+from dataset.outputs import check_place
 from dataset.project.objects import ObjectRecord, ProjectObject
 from dataset.project.scenes import Scene, SceneKind, SceneRecord, all_scenes, check_objects_exist, plain_tags
 from dataset.project.store import Store, last_number, move, numbered, numbered_folders, plain_text
@@ -49,6 +50,7 @@ class Project:
     def open_or_create(cls, path: Path) -> Self:
         """A folder that is missing or empty becomes a project."""
         if not (path / RECORD).exists():
+            check_place(path)
             with writing_to(path):
                 path.mkdir(parents=True, exist_ok=True)
             if (names := entries(path)) and RECORD not in names:

@@ -60,6 +60,14 @@ def test_a_photograph_is_turned_as_its_exif_asks(photo):
 
 
 def test_the_frame_is_never_overwritten(photo):
-    for frame, out in ((photo, photo), (photo.parent, photo.parent / "color" / "000.png")):
-        with pytest.raises(TurnscanError, match="spoil the frame"):
-            run(frame, "--click", "60,45", "--out", out)
+    with pytest.raises(TurnscanError, match="spoil the frame"):
+        run(photo, "--click", "60,45", "--out", photo)
+
+
+def test_a_mask_replaces_an_earlier_one_but_not_one_that_was_touched_up(photo):
+    for _ in range(2):
+        run(photo, "--click", "60,45", "--out", out := photo.with_name("mask.png"))
+    out.write_bytes(touched := png(255 - read_gray(out)))
+    with pytest.raises(TurnscanError, match="would be lost"):
+        run(photo, "--click", "60,45", "--out", out)
+    assert out.read_bytes() == touched

@@ -8,9 +8,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import labeling
+from app.jobs.export import export_project
+from capture.rig import Rig, RigSensor
+from capture.sensors.sensor import SensorInfo
+from capture.virtual.settings import KINECT2
+from dataset.export.options import Options
+from dataset.export.stamps import checksum_of
+from dataset.files import write_files
 from dataset.outputs import RECEIPT, OccupiedError, check_place, write_displacing, write_folder, write_output
+from dataset.project.project import Project
+from dataset.rig_store import save_rig
 from geometry.formats.images import png, read_gray
-from tests.dataset.publishing.helpers import contents
+from tests.dataset.publishing.helpers import contents, run
 from tests.dataset.test_format_1 import FIXTURE
 
 DARK, LIGHT = (png(np.full((4, 6), level, np.uint8)) for level in (10, 200))
@@ -116,3 +126,118 @@ def test_an_edited_page_is_refused_or_kept_aside(tmp_path):
         "stats.html": b"<p>3</p>",
         "stats.old-1.html": edited[:8],
     }
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(shutil.copytree(FIXTURE, tmp_path / "project"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("export", "P", "--format", "coco", "--out", "P/objects/000004"),
+        ("export", "P", "--format", "coco", "--out", "P/scenes/000001/frames/000002"),
+        ("stats", "P", "--out", "P/scenes/000001/stats.html"),
+        (
+            "mask",
+            "P/scenes/000001/frames/000001",
+            "--click",
+            "9,9",
+            "--out",
+            "P/objects/000001/scans/000001/color/12.png",
+        ),
+        ("sides", "P", "1", "--set-aside", "1", "--picture", "mine.png"),
+        ("object", "orient", "P", "1", "--x", "90", "--picture", "mine.png"),
+        ("object", "parts", "P", "1", "--clear", "--picture", "P/objects/000001/models/000001/thumbnail.png"),
+        ("import", "P/objects/000002", "P/objects/000001/scans/000001"),
+        ("demo", "--headless", "--out", "P"),
+    ],
+    ids=" ".join,
+)
+def test_every_command_refuses_before_it_changes_anything(project, tmp_path, monkeypatch, command):
+    project.path.rename(tmp_path / "P")
+    (tmp_path / "mine.png").write_bytes(DARK)
+    monkeypatch.chdir(tmp_path)
+    before = contents(tmp_path), set(tmp_path.rglob("*"))
+    with pytest.raises(OccupiedError):
+        run(*command)
+    assert (contents(tmp_path), set(tmp_path.rglob("*"))) == before
+
+
+def test_statistics_keep_a_page_that_has_no_checksum(project, tmp_path):
+    for page, options in ((project.path / "stats.html", ()), (tmp_path / "a.html", ("--out", tmp_path / "a.html"))):
+        run("stats", project.path, *options)
+        page.write_bytes(unsealed := page.read_bytes().rpartition(b"<!--")[0])
+        for _ in range(2):
+            run("stats", project.path, *options)
+        assert [path.read_bytes() for path in page.parent.glob("*.old-*")] == [unsealed]
+    page.write_text("<p>Mine</p>")
+    with pytest.raises(OccupiedError):
+        run("stats", project.path, "--out", page)
+
+
+def test_a_rig_keeps_another_programs_calibration(tmp_path):
+    (tmp_path / "calibration.json").write_text('{"fx": 525}')
+    info, calibration = SensorInfo("virtual", "1", "Kinect"), KINECT2.calibration
+    for _ in range(2):
+        save_rig(Rig(None, (RigSensor(info, calibration, calibration),)), tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("*.old-*")] == ['{"fx": 525}']
+
+
+def export(project, out):
+    return export_project(project, "coco", out, Options(views=False))
+
+
+@pytest.mark.parametrize("name", ["README.md", "annotations/instances_test.json", "images/test/1000001.png"])
+def test_a_re_export_never_drops_an_edit(project, tmp_path, name):
+    out = export(project, tmp_path / "out").folder
+    was = (out / name).read_bytes()
+    (out / name).write_bytes(was + b" ")
+    with pytest.raises(OccupiedError, match=f"{name} has been edited"):
+        export(project, out)
+    sums = (out / "SHA256SUMS").read_text().replace(checksum_of(was), checksum_of(was + b" "))
+    (out / "SHA256SUMS").write_text(sums)
+    with pytest.raises(OccupiedError, match="has been edited"):
+        export(project, out)
+    assert (out / name).read_bytes() == was + b" "
+
+
+def test_an_edit_made_during_the_export_is_not_dropped(project, tmp_path):
+    def edit(activity, done, total):
+        if activity.startswith("Reading"):
+            (out / "README.md").write_text("mine")
+
+    out = export(project, tmp_path / "out").folder
+    with pytest.raises(OccupiedError, match="edited"):
+        export_project(project, "coco", out, Options(views=False), progress=edit)
+    assert (out / "README.md").read_text() == "mine"
+
+
+def test_an_export_can_live_in_git(project, tmp_path):
+    added = {".git/HEAD": b"ref", ".gitattributes": b"*", "LICENSE": b"MIT", "runs/1.txt": b"0.9"}
+    out = tmp_path / "out"
+    write_files({out / name: content for name, content in added.items() if name.startswith(".")})
+    export(project, out)
+    write_files({out / name: content for name, content in added.items()})
+    whole = contents(out)
+    for text in (out / "README.md", out / "SHA256SUMS"):
+        text.write_bytes(text.read_bytes().replace(b"\n", b"\r\n"))
+    assert export(project, out).reused == 1 and contents(out) == whole and added.items() <= whole.items()
+
+    old = out.rename(tmp_path / ".out.turnscan-old")  # as if killed before the additions had moved across
+    shutil.copytree(old, out, ignore=shutil.ignore_patterns(".git", "runs"))
+    for name in ("LICENSE", ".gitattributes"):
+        (old / name).unlink()
+    export(project, out)
+    assert contents(out) == whole and not old.exists()
+
+
+def test_other_code_reuses_nothing(project, tmp_path, monkeypatch):
+    (source := tmp_path / "labeling/rule.py").parent.mkdir()
+    monkeypatch.setattr(labeling, "__path__", [str(source.parent)])
+    reused = []
+    for code in ("delta = 15", "delta = 15", "delta = 16"):
+        source.write_text(code)
+        reused.append(export(project, tmp_path / "out").reused)
+    assert reused == [0, 1, 0]

@@ -18,7 +18,7 @@ SCENES_ONLY = Options(views=False)
 def test_a_second_export_reuses_what_is_unchanged_and_equals_a_fresh_one(project, tmp_path):
     out = export_project(project, "yolo", tmp_path / "out", SCENES_ONLY).folder
     kept = (out / "images/test/1000001.png").stat().st_ino
-    (out / "labels/test/1000002.txt").write_text("damaged")
+    (out / "labels/test/1000002.txt").unlink()
     (out / ".DS_Store").write_text("")
     change_labels(project.scene(2), lambda labels: labels.without(4))
     again = export_project(project, "yolo", out, SCENES_ONLY)

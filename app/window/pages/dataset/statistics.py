@@ -57,7 +57,7 @@ class StatisticsTab(QWidget):
     def save(self, path: Path) -> None:
         assert self.statistics
         with self.state.reporting():
-            save_statistics(self.statistics, path)
+            save_statistics(self.statistics, path, confirmed=True)  # the file dialog has asked
             self.state.tell(f"The statistics are in {path}.")
 
     def _measure(self) -> None:
