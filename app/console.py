@@ -1,6 +1,7 @@
 """What commands show: progress and messages on standard error, results on standard output."""
 
 import json
+import logging
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,29 @@ import typer
 from geometry.progress import Progress
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Say what each step of the reconstruction decided.")]
+
+
+class _Telling(logging.Handler):
+    """It finds standard error anew for each record, since a progress bar stands in for that while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"  {self.format(record)}")
+
+
+@contextmanager
+def decisions_shown(verbose: bool) -> Iterator[None]:
+    """Show the reconstruction's log meanwhile, if asked to."""
+    log, handler = logging.getLogger("reconstruction"), _Telling()
+    level = log.level
+    if verbose:
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 def tell(message: str) -> None:

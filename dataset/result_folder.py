@@ -1,12 +1,13 @@
 """The result folder of one scan."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dataset.files import write_files
+from dataset.files import remove
+from dataset.outputs import RECEIPT, check_folder, write_folder
+from geometry.errors import TurnscanError
 from geometry.formats import images
 from geometry.formats.obj_glb import FILES as TEXTURE_FILES
 from geometry.formats.obj_glb import textured_files
@@ -16,12 +17,20 @@ from geometry.frame import View
 from geometry.preview import preview
 from geometry.textured import TexturedMesh
 from geometry.threads import in_parallel
-from reconstruction.model import Model
+from reconstruction.model import DoubtfulModelError, Model
+
+FILES = ("preview.png", "mesh.ply", "cloud.ply", "cloud.pcd", "poses.json", "report.json")
+DOUBTFUL, MISFIT = "doubtful", "misfit.png"
+
+
+def check_result_folder(folder: Path, *, texture: bool) -> None:
+    """Refuse now what `write_result` would refuse after the work."""
+    check_folder(folder, [*FILES, *(TEXTURE_FILES if texture else ())])
 
 
 def result_files(model: Model, folder: Path) -> dict[Path, bytes]:
     encoders = {
-        "preview.png": lambda: images.png(preview(model.mesh)),
+        "preview.png": lambda: images.png(preview(model.mesh, seen=model.seen)),
         "mesh.ply": lambda: mesh_ply(model.mesh),
         "cloud.ply": lambda: cloud_ply(model.cloud),
         "cloud.pcd": lambda: cloud_pcd(model.cloud),
@@ -48,12 +57,24 @@ def write_result(
         encoded = in_parallel(mask, range(len(views)))
         files = {masks / f"{view:03d}.png": png for view, png in enumerate(encoded)} | files
     texture = textured_files(textured) if textured else {}
-    write_files({folder / name: content for name, content in texture.items()} | files)
-    for name in {*TEXTURE_FILES} - {*texture}:
-        with suppress(OSError):  # an earlier model's texture would pass for this one's
-            (folder / name).unlink()
-    with suppress(OSError):  # and so would its masks
-        for path in list(masks.iterdir()):
-            if re.fullmatch(r"\d{3,}\.png", path.name) and path not in files:
-                path.unlink()
-        masks.rmdir()
+    write_folder(folder, {folder / name: content for name, content in texture.items()} | files)
+    _remove_doubtful(folder / DOUBTFUL)
+
+
+def _remove_doubtful(folder: Path) -> None:
+    """It stays if someone has edited it, and so do other files in it."""
+    if (folder / RECEIPT).exists():
+        with suppress(TurnscanError, OSError):
+            write_folder(folder, {})
+            remove(folder / RECEIPT)
+            folder.rmdir()
+
+
+def doubtful_files(refusal: DoubtfulModelError, folder: Path) -> dict[Path, bytes]:
+    return {folder / MISFIT: images.png(refusal.misfit)} | result_files(refusal.model, folder)
+
+
+def write_doubtful(refusal: DoubtfulModelError, folder: Path) -> Path:
+    """The subfolder that now holds the refused model. The result in `folder` stays as it is."""
+    write_folder(folder / DOUBTFUL, doubtful_files(refusal, folder / DOUBTFUL))
+    return folder / DOUBTFUL

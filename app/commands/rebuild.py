@@ -7,8 +7,8 @@ import typer
 
 from app.commands.options import ProjectPath, RecipeChoice
 from app.commands.results import model_result, show
-from app.console import AsJson, progress_shown, tell
-from geometry.errors import TurnscanError
+from app.console import AsJson, Verbose, decisions_shown, progress_shown, tell
+from geometry.errors import InputError, TurnscanError
 
 if TYPE_CHECKING:
     from app.jobs.rebuild import Segmented
@@ -22,6 +22,11 @@ def rebuild(
         list[int] | None, typer.Argument(metavar="[ID]...", help="By default, those whose model is missing or stale.")
     ] = None,
     recipe: RecipeChoice = None,
+    interrupted: Annotated[bool, typer.Option("--interrupted", help="Use an interrupted scan's views too.")] = False,
+    use_doubtful: Annotated[
+        bool, typer.Option("--use-doubtful", help="Use the model that was last refused, marked as doubtful.")
+    ] = False,
+    verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
     """Make objects' models anew from their scans. Poses in scenes stay valid.
@@ -30,15 +35,28 @@ def rebuild(
     Example:
       turnscan rebuild kitchen 3 --recipe paper
     """
+    from dataset.project import new_models
     from dataset.project.project import Project
     from reconstruction.recipe import load_recipe
 
     project = Project(project_path)
     objects = [project.object(id) for id in ids or ()]
-    objects = objects or [obj for obj in project.objects() if obj.needs_model]
+    if use_doubtful:
+        if not objects or recipe or interrupted:
+            raise InputError("--use-doubtful builds nothing: give it the objects' ids, and no other option.")
+        for obj in objects:
+            new_models.use_doubtful(obj)
+        show([model_result(obj) for obj in objects], as_json)
+        return
+    objects = objects or [
+        obj for obj in project.objects() if obj.needs_model or (interrupted and obj.interrupted_scans())
+    ]
+    for obj in objects if interrupted else ():
+        obj.conclude_scans()
     if not objects:
         tell("No model is missing or stale: give ids to rebuild others.")
-    build_and_show(objects, load_recipe(recipe) if recipe else None, as_json)
+    with decisions_shown(verbose):
+        build_and_show(objects, load_recipe(recipe) if recipe else None, as_json)
 
 
 def build_and_show(
@@ -49,6 +67,9 @@ def build_and_show(
 ) -> None:
     """A model that fails does not stop the others."""
     from app.jobs.rebuild import build_model
+    from app.jobs.reconstruct import doubtful_words
+    from dataset.result_folder import DOUBTFUL
+    from reconstruction.model import DoubtfulModelError
 
     results, failures = [], []
     with progress_shown() as progress:
@@ -62,6 +83,9 @@ def build_and_show(
                     for scan in built.report.doubts
                 ]
             except TurnscanError as error:
+                if isinstance(error, DoubtfulModelError) and obj.refusal():
+                    command = f"turnscan rebuild PROJECT {obj.id} --use-doubtful"
+                    failures.append(f"{doubtful_words(obj.folder / DOUBTFUL)} To use it all the same: {command}")
                 failures.append(str(error))
     show(results, as_json)
     for failure in failures:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.commands.options import pixels
-from app.console import AsJson, print_json, progress_shown, tell
+from app.console import AsJson, Verbose, decisions_shown, print_json, progress_shown, tell
 from geometry.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def reconstruct(
     target: Annotated[
         str | None, typer.Option(metavar="VIEW,U,V", help="A depth pixel on the object, in a view counted from 0.")
     ] = None,
+    verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a watertight coloured model from each scan.
@@ -37,7 +38,7 @@ def reconstruct(
     from reconstruction.recipe import load_recipe
 
     picked = None if target is None else _target(target, len(scans))
-    with progress_shown() as progress:
+    with decisions_shown(verbose), progress_shown() as progress:
         job = reconstruct_batch
         if merge:
             from app.jobs.merge import merge_folders as job
@@ -49,6 +50,8 @@ def reconstruct(
         if outcome.report and not as_json:
             print(f"{outcome.result}: {outcome.report.summary()}")
     for outcome in outcomes:
+        if outcome.note:
+            tell(outcome.note)
         if outcome.failure:
             tell(outcome.failure)
     if any(outcome.failure for outcome in outcomes):

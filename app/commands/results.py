@@ -22,7 +22,8 @@ def model_result(obj: "ProjectObject") -> Result:
     if record.imported_from:
         return Result(figures | {"size_mm": record.size_mm}, f"{obj.title}: {record.size_words} mm")
     report = version.report()
-    words = f"{obj.title}: {report.summary()}\n  Preview: {version.folder / 'preview.png'}"
+    doubt = f"\n  Doubtful: {record.refusal}" if record.refusal else ""
+    words = f"{obj.title}: {report.summary()}{doubt}\n  Preview: {version.folder / 'preview.png'}"
     return Result(figures | report.model_dump(exclude_none=True), words)
 
 

@@ -10,7 +10,7 @@ import typer
 from app.commands.options import Category, Parent, ProjectPath, RecipeChoice, RigFolder, Tags, Virtual
 from app.commands.rebuild import build_and_show
 from app.commands.results import scene_result, show
-from app.console import AsJson, tell
+from app.console import AsJson, Verbose, decisions_shown, tell
 from geometry.errors import InputError
 from geometry.progress import Progress
 
@@ -42,6 +42,7 @@ def scan(
     tags: Tags = None,
     virtual: Virtual = False,
     rig_folder: RigFolder = None,
+    verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
     """Scan an object into a project, or capture a scene.
@@ -67,7 +68,7 @@ def scan(
     plan, chosen = Plan(views or Plan.views, averaged), load_recipe(recipe) if recipe else None
     if turns := revolution or not scene:
         check_plan(plan)
-    with Guide() as guide:
+    with decisions_shown(verbose), Guide() as guide:
         known = rig_to_scan_with(rig_store.rig_folder(rig_folder, virtual=virtual), guide.progress, virtual=virtual)
         with open_rig(known, turntable=turns, confirm=guide.ask_to_turn) as rig:
             project = Project(project_path) if resume or again else Project.open_or_create(project_path)
@@ -90,7 +91,8 @@ def scan(
     if scene:
         _show_scene(captured, as_json)
     else:
-        build_and_show([obj], None, as_json, scanned.segmented)
+        with decisions_shown(verbose):
+            build_and_show([obj], None, as_json, scanned.segmented)
 
 
 def _check_options(scene: bool, two_kinds: bool, for_object: bool, for_scene: bool) -> None:
@@ -130,7 +132,8 @@ def _scan_object(obj: "ProjectObject", rig: "OpenRig", plan: "Plan", resume: boo
     except KeyboardInterrupt:
         if records := [each.record() for each in obj.interrupted_scans()]:
             cure = "scan it afresh" + ", or add --resume if the table has a home switch" * bool(records[0].datum)
-            tell(f"{min(len(record.views) for record in records)} of {records[0].planned} views are saved: {cure}.")
+            tell(f"{min(len(record.views) for record in records)} of {records[0].goal} views are saved: {cure}.")
+            tell(f"If they show it from all round, run: turnscan rebuild PROJECT {obj.id} --interrupted")
         raise
 
 

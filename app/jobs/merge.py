@@ -5,16 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from app.jobs.reconstruct import Outcome, textured_mesh
-from dataset.result_folder import write_result
+from app.jobs.reconstruct import Outcome, naming, refused, textured_mesh
+from dataset.result_folder import check_result_folder, write_result
 from dataset.scan_folder import ScanFolder
-from geometry.errors import ScanError
 from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
 from reconstruction.cutout import Cutout
 from reconstruction.merging.matching import DOUBTS
 from reconstruction.merging.source import Source
-from reconstruction.model import Model
+from reconstruction.model import DoubtfulModelError, Model
 from reconstruction.pipeline import merge
 from reconstruction.recipe import Recipe
 from reconstruction.scan_setup import Setup
@@ -35,7 +34,11 @@ def merge_folders(
     """The outcome of the model, and then a failure for each scan that is not in it. Scans count from 1."""
     paths = list({path.resolve(): path for path in scans}.values())
     folders = {id: ScanFolder(path, target=target) for id, path in enumerate(paths, 1)}
-    model = merged_model({id: source_of(scan, recipe) for id, scan in folders.items()}, paths[-1], recipe, progress)
+    check_result_folder(out, texture=texture)
+    try:
+        model = merged_model({id: source_of(scan, recipe) for id, scan in folders.items()}, paths[-1], recipe, progress)
+    except DoubtfulModelError as refusal:
+        return [refused(paths[-1], out, refusal)]
     doubts = model.report.doubts
     merged = [scan for id, scan in folders.items() if id not in doubts]
     textured = textured_mesh(model, merged, progress) if texture else None
@@ -63,7 +66,5 @@ def source_of(scan: ScanFolder, recipe: Recipe) -> Source:
 
 def merged_model(sources: Mapping[int, Source], last: Path, recipe: Recipe, progress: Progress) -> Model:
     """If no scan gives a model, the error is that of the last one, whose folder is given."""
-    try:
+    with naming(last):
         return merge(sources, recipe, progress)
-    except ScanError as error:
-        raise ScanError(f"{last}: {error}") from error

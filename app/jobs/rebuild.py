@@ -1,20 +1,22 @@
 """Making an object's model from its scans."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.jobs.merge import merged_model, source_of
-from dataset.project.models import ModelVersion
-from dataset.project.new_models import add_model
+from dataset.files import WriteError
+from dataset.project.models import Inputs, ModelVersion
+from dataset.project.new_models import add_model, keep_doubtful, keep_refusal
 from dataset.project.objects import ProjectObject
 from dataset.project.scans import Scan
-from geometry.errors import InputError
+from geometry.errors import InputError, ScanError
 from geometry.progress import Progress, silent
 from reconstruction.cutout import Cutout
 from reconstruction.merging.source import Source, Start
-from reconstruction.model import Model, Report
+from reconstruction.model import DoubtfulModelError, Model, Report
 from reconstruction.recipe import Recipe
 from reconstruction.scan_setup import Setup
 from reconstruction.solved import Solved
@@ -47,13 +49,21 @@ def build_model(
     """Add a version of the model. It needs no rig, so the next scan can run meanwhile.
 
     `segmented` saves decoding the scans that it holds. A `recipe` becomes the object's own if the model succeeds.
-    `on_model` gets the model before it is saved.
+    `on_model` gets the model before it is saved. An object that has only an interrupted scan is made from that.
+    A refusal is kept with the object, and raised.
     """
+    if not obj.usable_scans() and obj.interrupted_scans():
+        obj.conclude_scans()
     used = recipe or obj.recipe()
     inputs = obj.inputs(used)
     if not (scans := [scan for scan in obj.scans() if scan.id in inputs.scans]):
-        raise InputError(f'"{obj.record().name}" has no finished scan to make a model from: scan it.')
-    model, views = model_from_scans(scans, used, segmented or {}, progress)
+        raise InputError(f'"{obj.record().name}" has no scan to make a model from: scan it.')
+    try:
+        model, views = model_from_scans(scans, used, segmented or {}, progress)
+    except ScanError as error:
+        with suppress(WriteError):  # the refusal is what the user must read
+            _keep(obj, error, scans, inputs)
+        raise
     if on_model:
         on_model(model)
     if object_from_model is None:
@@ -71,7 +81,19 @@ def model_from_scans(
     """The model of the scans that fit together, and the number of views that it poses for each one's id."""
     sources = {scan.id: _source(scan, scans, recipe, segmented.get(scan.id)) for scan in scans}
     model = merged_model(sources, scans[-1].folder, recipe, progress)
-    return model, {id: source.views for id, source in sources.items() if id not in model.report.doubts}
+    return model, _posed_views(model, scans)
+
+
+def _posed_views(model: Model, scans: Sequence[Scan]) -> dict[int, int]:
+    return {scan.id: len(scan.record().views) for scan in scans if scan.id not in model.report.doubts}
+
+
+def _keep(obj: ProjectObject, error: ScanError, scans: Sequence[Scan], inputs: Inputs) -> None:
+    reason = str(error).removeprefix(f"{scans[-1].folder}: ")
+    if isinstance(error, DoubtfulModelError):
+        keep_doubtful(obj, error, reason, _posed_views(error.model, scans), inputs)
+    else:
+        keep_refusal(obj, reason, inputs)
 
 
 def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: Segmented | None) -> Source:

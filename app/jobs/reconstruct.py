@@ -1,18 +1,19 @@
 """Scan folders to result folders."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dataset.result_folder import write_result
+from dataset.result_folder import MISFIT, check_result_folder, write_doubtful, write_result
 from dataset.scan_folder import ScanFolder
 from geometry.errors import ScanError, TurnscanError
 from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
 from geometry.textured import TexturedMesh
 from geometry.threads import CORES, in_parallel
-from reconstruction.model import Model, Report
+from reconstruction.model import DoubtfulModelError, Model, Report
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
 from reconstruction.segmentation.scan import surveyed_views
@@ -29,18 +30,43 @@ class Outcome:
     result: Path
     report: Report | None = None
     failure: str | None = None
+    doubtful: Path | None = None
+    """The folder of a refused model."""
+    note: str | None = None
+    """What became of a refused model."""
 
     def figures(self) -> dict:
         figures = self.report.model_dump(exclude_none=True) if self.report else {"failure": self.failure}
+        figures |= {"doubtful": str(self.doubtful)} if self.doubtful else {}
         return {"scan": str(self.scan), "result": str(self.result), **figures}
 
 
-def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> Model:
+def refused(scan: Path, result: Path, refusal: DoubtfulModelError) -> Outcome:
+    """Keep the model for a look. If it cannot be written, the refusal is still what the user must read."""
     try:
-        with scan.reading_ahead(surveyed_views(len(scan))):
-            return reconstruct(scan, recipe, scan.empty(), scan.rig.table(), progress)
+        folder = write_doubtful(refusal, result)
+    except TurnscanError as error:
+        return Outcome(scan, result, failure=str(refusal), note=f"The doubtful model was not kept. {error}")
+    return Outcome(scan, result, failure=str(refusal), doubtful=folder, note=doubtful_words(folder))
+
+
+def doubtful_words(folder: Path) -> str:
+    return f"The model as far as it got is in {folder}, where {MISFIT} shows what contradicts it."
+
+
+@contextmanager
+def naming(scan: Path) -> Iterator[None]:
+    """Begin a refusal with the scan's path. It stays the same error, with the model that it may carry."""
+    try:
+        yield
     except ScanError as error:
-        raise ScanError(f"{scan.path}: {error}") from error
+        error.args = (f"{scan}: {error}",)
+        raise
+
+
+def model_of(scan: ScanFolder, recipe: Recipe, progress: Progress = silent) -> Model:
+    with naming(scan.path), scan.reading_ahead(surveyed_views(len(scan))):
+        return reconstruct(scan, recipe, scan.empty(), scan.rig.table(), progress)
 
 
 def textured_mesh(model: Model, scans: Sequence[ScanFolder], progress: Progress) -> TexturedMesh:
@@ -70,10 +96,13 @@ def reconstruct_batch(
 
         try:
             scan = ScanFolder(path, target=target)
+            check_result_folder(out / name, texture=texture)
             model = model_of(scan, recipe, labelled)
             textured = textured_mesh(model, [scan], labelled) if texture else None
             labelled("Writing", 0, 1)
             write_result(model, out / name, [scan] if masks else (), textured)
+        except DoubtfulModelError as refusal:
+            return refused(path, out / name, refusal)
         except TurnscanError as error:
             return Outcome(path, out / name, failure=str(error))
         return Outcome(path, out / name, model.report)

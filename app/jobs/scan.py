@@ -106,13 +106,15 @@ def resume_scan(
         for scan in scans:
             scan.drop_uncounted()
         record = scans[0].record()
-        plan, start = Plan(record.planned, record.averaged, record.settle), record.first_angle
+        plan, start = Plan(record.goal, record.averaged, record.settle), record.first_angle
         last = min(len(scan.record().views) for scan in scans) - 1
         progress("Returning to the last view", 0, 1)
         start += return_to(turntable_of(rig), start + last * plan.step)
         known = rig.rig.sensors[0]
         if last >= 0 and not looks_the_same(scans[0].views()[last].frame, rig.take(0, plan.averaged), known.table):
             raise ScanError("The object or the plate has moved since the scan was interrupted: scan it afresh.")
+        for scan in scans:
+            scan.reopen()
         return _record(obj, scans, rig, plan, start, control or Control(), progress, on_view)
 
 

@@ -99,8 +99,12 @@ def _object(obj: ProjectObject, unverified: set[SensorInfo]) -> Iterator[Finding
             fault="one of its scans could not be merged into its model",
             cure="place that scan by point pairs, or set it aside",
         )
+    if summary.model and (reason := summary.model.refusal):
+        fault = f"its model is doubtful, and is used though it was refused ({reason.rstrip('.')})"
+        yield finding("doubtful", fault=fault, cure="scan it again")
     if not model:
-        yield finding("unfinished", fault="it has no model", cure="scan it, or import a mesh")
+        why = f" ({summary.refusal.reason.rstrip('.')})" if summary.refusal else ""
+        yield finding("unfinished", fault=f"it has no model{why}", cure="scan it, or import a mesh")
         return
     check_model(model)
     for scan in obj.usable_scans():

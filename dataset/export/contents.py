@@ -14,6 +14,7 @@ from dataset.export.stamps import stamp_of
 from dataset.layouts.manifest import ListedFrame, ListedObject, ListedScene, Manifest
 from dataset.project.annotations import FILE, GroundTruth
 from dataset.project.project import Project
+from dataset.project.scans import ScanRecord
 from dataset.project.scenes import Scene
 from dataset.project.store import NumberedFolder
 from dataset.scan_folder import MOST_VIEWS
@@ -108,9 +109,9 @@ class Contents:
                 self.left_out.append(f"Scan {scan.id} of object {obj.id}, {obj.name}: it is not part of the model.")
                 continue
             sensor, (poses, doubtful) = scan.record().sensor, posed[scan.id]
-            if colorless := scan.record().colorless:
-                self.left_out.append(f"Scan {scan.id} of object {obj.id}, {obj.name}: no colour, so it is in no split.")
-            trains = not colorless and sensor not in self.splits.rule.test_sensors
+            if unfit := _why_in_no_split(scan.record()):
+                self.left_out.append(f"Scan {scan.id} of object {obj.id}, {obj.name}: {unfit}, so it is in no split.")
+            trains = not unfit and sensor not in self.splits.rule.test_sensors
             key, stamp = self._keys[sensor], stamp_of([obj.stamp, scan.digest(), poses])
             for index, pose in enumerate(inverse(obj.natural_from_object @ poses)):
                 sound, id = index not in doubtful, (scan.id - 1) * MOST_VIEWS + index
@@ -138,6 +139,13 @@ class Contents:
             else:
                 yield sample
         self.left_out += [f"{scene.title}: {counted(count, 'frame')} {why}." for why, count in reasons.items()]
+
+
+def _why_in_no_split(scan: ScanRecord) -> str | None:
+    """A scene's frames show other objects too, and may be in the test split."""
+    if scan.from_scene:
+        return f"its views are frames of scene {scan.from_scene}"
+    return "it has no colour" if scan.colorless else None
 
 
 def sensor_keys(project: Project) -> dict[SensorInfo, str]:

@@ -53,6 +53,8 @@ class ModelRecord(Stored):
     size_mm: tuple[float, float, float]
     fit_mm: float | None = None
     unseen_share: float = 0
+    refusal: str | None = None
+    """Why it is doubtful, if it was refused and the operator chose to use it."""
 
     @property
     def size_words(self) -> str:

@@ -11,16 +11,18 @@ import numpy as np
 from dataset.files import write_file, write_files
 from dataset.project.models import THUMBNAIL, UNSEEN_FACES, VERTEX_ERRORS, Inputs, ModelRecord, ModelVersion, PosedScan
 from dataset.project.objects import ProjectObject
+from dataset.project.refusals import REFUSAL, Refusal
 from dataset.project.scenes import scenes_using
-from dataset.project.store import append, last_number
-from dataset.result_folder import result_files
+from dataset.project.store import append, last_number, move
+from dataset.reading import entries, read_bytes
+from dataset.result_folder import DOUBTFUL, doubtful_files, result_files
 from geometry.errors import InputError
 from geometry.formats import images
 from geometry.formats.ply import mesh_ply
 from geometry.mesh import Mesh
 from geometry.preview import SIDES, picture
 from geometry.transforms import inverse, squared
-from reconstruction.model import Model
+from reconstruction.model import DoubtfulModelError, Model, Report
 
 THUMBNAIL_SIZE = 256
 
@@ -37,20 +39,71 @@ def add_model(
     `inputs` are the object's from when the work began. `object_from_model` is for a model that shares no scan with an
     earlier one.
     """
+    posed, poses = _posed(obj, model, views)
+    with obj.store.staging() as staged:
+        write_files(result_files(model, staged) | _surface_files(staged, model.mesh, model.unseen_faces, model.errors))
+        with obj.store.locked():
+            if object_from_model is None:
+                object_from_model = _through_shared_scan(obj, posed, poses)
+            return _adopt(obj, staged, object_from_model, inputs=inputs, posed=posed, **_figures(model.report))
+
+
+def keep_refusal(obj: ProjectObject, reason: str, inputs: Inputs) -> None:
+    """Store why no model came of these inputs, in place of the last refusal."""
+    with obj.store.staging() as staged:
+        _adopt_refusal(obj, staged, Refusal(reason=reason, inputs=inputs, has_model=False))
+
+
+def keep_doubtful(
+    obj: ProjectObject, refusal: DoubtfulModelError, reason: str, views: Mapping[int, int], inputs: Inputs
+) -> None:
+    """Store a refused model likewise. `views` and `inputs` are as for `add_model`."""
+    model = refusal.model
+    facts = _figures(model.report) | {"inputs": inputs, "posed": _posed(obj, model, views)[0], "refusal": reason}
+    record = ModelRecord(object_from_model=np.eye(4).tolist(), anchor=0, **facts)
+    with obj.store.staging() as staged:
+        files = doubtful_files(refusal, staged) | _surface_files(staged, model.mesh, model.unseen_faces, model.errors)
+        write_files(files | {staged / ModelVersion.RECORD: record.as_json()})
+        _adopt_refusal(obj, staged, Refusal(reason=reason, inputs=inputs, has_model=True))
+
+
+def use_doubtful(obj: ProjectObject) -> ModelVersion:
+    """Make the refused model the latest version, and its recipe the object's. Its record keeps the reason."""
+    with obj.store.staging() as staged, obj.store.locked():
+        doubtful = obj.doubtful_model()
+        record, recipe = doubtful.record(), doubtful.report().recipe
+        object_from_model = _through_shared_scan(obj, record.posed, doubtful.object_from_camera())
+        files = (path for name, path in entries(doubtful.folder).items() if name != REFUSAL)
+        write_files({staged / path.name: read_bytes(path) for path in files})
+        facts = {name: value for name, value in record if name not in ("object_from_model", "anchor")}
+        version = _adopt(obj, staged, object_from_model, **facts)
+        if recipe != obj.recipe():
+            obj.set_recipe(recipe)
+        return version
+
+
+def _adopt_refusal(obj: ProjectObject, staged: Path, refusal: Refusal) -> None:
+    write_file(staged / REFUSAL, refusal.as_json())
+    with obj.store.locked():
+        obj.record()
+        obj.forget_refusal()
+        move(staged, obj.folder / DOUBTFUL)
+
+
+def _figures(report: Report) -> dict[str, Any]:
+    fit = {"fit_mm": report.fit.residual_mm, "refusal": report.refusal}
+    return {"size_mm": report.size_mm, "unseen_share": report.unseen_share, **fit}
+
+
+def _posed(obj: ProjectObject, model: Model, views: Mapping[int, int]) -> tuple[list[PosedScan], dict[int, np.ndarray]]:
+    """The runs of the model's poses, and each scan's poses by its id."""
     obj.record()  # it may have gone to the trash while the model was made
     posed, poses, start, scans = [], {}, 0, {scan.id: scan for scan in obj.scans()}
     for scan, count in views.items():
         left_out = [each.view - start for each in model.report.left_out if 0 <= each.view - start < count]
         posed.append(PosedScan(scan=scan, revolution=scans[scan].record().revolution, views=count, left_out=left_out))
         poses[scan], start = model.object_from_camera[start : start + count], start + count
-    with obj.store.staging() as staged:
-        write_files(result_files(model, staged) | _surface_files(staged, model.mesh, model.unseen_faces, model.errors))
-        with obj.store.locked():
-            if object_from_model is None:
-                object_from_model = _through_shared_scan(obj, posed, poses)
-            report = model.report
-            figures = {"size_mm": report.size_mm, "fit_mm": report.fit.residual_mm, "unseen_share": report.unseen_share}
-            return _adopt(obj, staged, object_from_model, inputs=inputs, posed=posed, **figures)
+    return posed, poses
 
 
 def add_mesh(obj: ProjectObject, mesh: Mesh, source: str, object_from_model: np.ndarray | None = None) -> ModelVersion:
@@ -76,7 +129,9 @@ def _adopt(obj: ProjectObject, staged: Path, object_from_model: np.ndarray | Non
             )
         rows = (np.eye(4) if object_from_model is None else object_from_model).tolist()
         write_file(staged / ModelVersion.RECORD, ModelRecord(object_from_model=rows, anchor=anchor, **facts).as_json())
-        return ModelVersion(obj.store, append(obj.store, staged, models))
+        version = ModelVersion(obj.store, append(obj.store, staged, models))
+        obj.forget_refusal()
+        return version
 
 
 def _through_shared_scan(

@@ -12,9 +12,11 @@ from pydantic import Field
 
 from dataset.files import write_file, write_files
 from dataset.project.models import Inputs, ModelRecord, ModelVersion
+from dataset.project.refusals import DoubtfulModel, Refusal, discard, read_refusal
 from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
 from dataset.project.store import NumberedFolder, append, numbered, numbered_folders, plain_text
 from dataset.project.traits import ORIENTATION, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
+from dataset.result_folder import DOUBTFUL
 from geometry.camera import Calibration
 from geometry.errors import InputError
 from geometry.formats.stored import Stored, read_json
@@ -46,6 +48,7 @@ class Summary:
     state: State
     model: ModelRecord | None
     thumbnail: Path | None
+    refusal: Refusal | None = None
 
 
 class ProjectObject(NumberedFolder[ObjectRecord]):
@@ -69,7 +72,8 @@ class ProjectObject(NumberedFolder[ObjectRecord]):
             state = "stale" if model.inputs != inputs else "doubtful" if unmerged else "ready"
         else:
             state = "scanned" if inputs.scans else "interrupted" if self.interrupted_scans() else "unscanned"
-        return Summary(self.id, record.name, record.category, state, model, version.thumbnail if version else None)
+        thumbnail = version.thumbnail if version else None
+        return Summary(self.id, record.name, record.category, state, model, thumbnail, self.refusal())
 
     def rename(self, name: str) -> None:
         self._change(name=plain_text(name, "name"))
@@ -117,11 +121,20 @@ class ProjectObject(NumberedFolder[ObjectRecord]):
         self.leave_out(left_out)
 
     def interrupted_scans(self) -> list[Scan]:
-        """The scans of the latest revolution, if any of them is unfinished."""
+        """The scans of the latest revolution, if any of them is unfinished, or was concluded and gave no model."""
         records = {scan: scan.record() for scan in self.scans()}
         latest = [*records.values()][-1].revolution if records else None
         scans = [scan for scan, record in records.items() if record.revolution == latest]
+        if any(records[scan].intended for scan in scans):
+            model = self.model()
+            return [] if model and any(each.revolution == latest for each in model.record().posed) else scans
         return [] if all(records[scan].finished for scan in scans) else scans
+
+    def conclude_scans(self) -> None:
+        """Let new models use the interrupted scans' views. Until one does, the scans can still be resumed."""
+        with self.claimed():
+            for scan in self.interrupted_scans():
+                scan.conclude()
 
     def start_scan(
         self, record: ScanRecord, calibration: Calibration, table: Table | None = None, empty: Frame | None = None
@@ -140,6 +153,19 @@ class ProjectObject(NumberedFolder[ObjectRecord]):
     def model(self) -> ModelVersion | None:
         """The latest version."""
         return next(reversed(self.models()), None)
+
+    def refusal(self) -> Refusal | None:
+        """Why the scans that it has now gave no model when that was last tried."""
+        refusal = read_refusal(self.folder / DOUBTFUL)
+        return refusal if refusal and refusal.inputs.scans == self.inputs().scans else None
+
+    def doubtful_model(self) -> DoubtfulModel:
+        if not ((refusal := self.refusal()) and refusal.has_model):
+            raise InputError(f'"{self.record().name}" has no doubtful model: rebuild it, to see whether it is refused.')
+        return DoubtfulModel(self.store, self.folder / DOUBTFUL)
+
+    def forget_refusal(self) -> None:
+        discard(self.store, self.folder / DOUBTFUL)
 
     def required_model(self) -> ModelVersion:
         if not (model := self.model()):

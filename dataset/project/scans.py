@@ -41,6 +41,8 @@ class ScanRecord(Stored):
     revolution: str
     """Shared by the scans that several sensors took together."""
     planned: int = Field(gt=0)
+    intended: int | None = Field(None, gt=0)
+    """What was planned at first, if the scan was interrupted and then concluded with the views that it had."""
     started: datetime = Field(default_factory=now)
     averaged: int = Field(1, gt=0)
     settle: float = Field(0, ge=0)
@@ -49,6 +51,8 @@ class ScanRecord(Stored):
     first_angle: float = 0
     colorless: bool = False
     """Whether it came without colour, so that its colour images are a flat grey."""
+    from_scene: int | None = None
+    """The scene whose frames its views are copies of."""
     set_aside: bool = False
     """Whether new models leave it out."""
     pairs: PointPairs | None = None
@@ -58,6 +62,11 @@ class ScanRecord(Stored):
     @property
     def finished(self) -> bool:
         return len(self.views) >= self.planned
+
+    @property
+    def goal(self) -> int:
+        """The views that resuming would bring it to."""
+        return self.intended or self.planned
 
 
 class Scan(NumberedFolder[ScanRecord]):
@@ -74,6 +83,17 @@ class Scan(NumberedFolder[ScanRecord]):
 
     def set_aside(self, aside: bool = True) -> None:
         self._change(set_aside=aside)
+
+    def conclude(self) -> None:
+        """Let an interrupted scan count as finished. The caller holds the object's claim."""
+        if (record := self.record()).views and not record.finished:
+            self.drop_uncounted()
+            self._change(planned=len(record.views), intended=record.planned)
+
+    def reopen(self) -> None:
+        """Undo `conclude`."""
+        if (record := self.record()).intended:
+            self._change(planned=record.intended, intended=None)
 
     def set_pairs(self, pairs: PointPairs | None) -> None:
         self._change(pairs=pairs)

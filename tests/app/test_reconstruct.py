@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -58,8 +59,8 @@ def test_the_same_input_gives_the_same_output_and_no_stale_masks(scan, tmp_path)
     first = contents(tmp_path / "out")
     run(scan, "--out", tmp_path / "out")
     second = contents(tmp_path / "out")
-    assert len(second) == 6
-    assert all(first[name] == content for name, content in second.items() if name.name != "report.json")
+    assert len(second) == 7  # with the receipt
+    assert all(first[name] == content for name, content in second.items() if not re.search("report|receipt", name.name))
 
 
 def test_a_failed_run_leaves_the_earlier_result_untouched(scan, tmp_path, monkeypatch):

@@ -111,7 +111,7 @@ def start_scan(project: Path, id: int | None, name: str, category: str | None, p
 def scan(project: Path, id: int, plan: Plan | None, link: Link) -> Ending:
     """With no plan, resume."""
     obj, here = Project(project).object(id), station()
-    planned = plan.views if plan else next((each.record().planned for each in obj.interrupted_scans()), 1)
+    planned = plan.views if plan else next((each.record().goal for each in obj.interrupted_scans()), 1)
     if plan:
         _cloud_of.cache_clear()
     cloud, sensors = _cloud_of(obj.folder, planned), here.opened.sensors

@@ -39,7 +39,7 @@ class Scanner(QObject):
             records = [scan.record() for scan in obj.interrupted_scans()] if obj else []
             views = min((len(record.views) for record in records), default=0)
             self.obj = self.again = obj
-            self.taken = Taken(views, records[0].planned if records else Plan.views, None)
+            self.taken = Taken(views, records[0].goal if records else Plan.views, None)
             self.changed.emit()
 
     def start(self, name: str, category: str, plan: Plan) -> None:
