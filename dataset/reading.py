@@ -69,15 +69,16 @@ def numbers_in(line: str, words: Sequence[str], counts: Sequence[int], expected:
 
 
 def entries(folder: Path) -> dict[str, Path]:
-    """What a folder holds, by name in lower case, without hidden files and litter. A missing folder holds nothing."""
+    """The folder's `listing`, by name in lower case."""
+    return {path.name.lower(): path for path in listing(folder)}
+
+
+def listing(folder: Path) -> list[Path]:
+    """What a folder holds, in order, without hidden files and litter. A missing folder holds nothing."""
     try:
-        return {
-            path.name.lower(): path
-            for path in sorted(folder.iterdir())
-            if not (path.name.startswith(".") or is_litter(path.name))
-        }
+        return [path for path in sorted(folder.iterdir()) if not (path.name.startswith(".") or is_litter(path.name))]
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return []
     except OSError as error:
         raise InputError(f"{folder} cannot be read as a folder ({error.strerror}): restore it.") from error
 

@@ -14,6 +14,7 @@ from capture.rig import Rig, RigSensor
 from capture.sensors.sensor import SensorInfo
 from dataset.files import write_files
 from dataset.outputs import keep_aside, write_displacing
+from dataset.records import record_json
 from dataset.scan_folder import empty_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
@@ -85,7 +86,9 @@ def save_rig(rig: Rig, folder: Path | None = None) -> None:
             name = "empty-" + hashlib.sha256(b"".join(encoded.values())).hexdigest()[:12]
             files |= {folder / f"{name}-{path.name}": content for path, content in encoded.items()}
         sensors.append(_stored(sensor, name))
-    files[folder / FILE_NAME] = _StoredRig(format=1, turntable=rig.turntable, sensors=sensors).as_json()
+    files[folder / FILE_NAME] = record_json(
+        folder / FILE_NAME, _StoredRig(format=1, turntable=rig.turntable, sensors=sensors)
+    )
     if has_rig(folder) and not _is_own(folder / FILE_NAME):
         keep_aside(folder / FILE_NAME)
     write_files(files)

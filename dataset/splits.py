@@ -1,56 +1,30 @@
 """Which split each scene is in. That is not kept in the annotators' files."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import numpy as np
-from pydantic import Field
 
-from capture.sensors.sensor import SensorInfo
-from dataset.files import write_file
 from dataset.project.annotations import read_annotations
 from dataset.project.project import Project
+from dataset.project.split_file import Rule, Split, Splits, read_split_file, write_split_file
 from dataset.withholding import read_withheld
 from geometry.errors import InputError
-from geometry.formats.stored import Stored, read_json
 
-Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = get_args(Split)
-SPLITS_FILE = "splits.json"
 MOST_PASSES = 10
 
 
-class Rule(Stored):
-    seed: int = Field(0, ge=0)
-    shares: tuple[float, float, float] = (70, 15, 15)
-    test_sensors: list[SensorInfo] = Field(default_factory=list)
-    """All of their frames are test frames, and no others."""
-    test_tags: list[str] = Field(default_factory=list)
-    """Scenes with any of them are the test scenes."""
-
-
-class Splits(Stored):
-    """splits.json."""
-
-    rule: Rule = Field(default_factory=Rule)
-    scenes: dict[int, Split]
-
-    def of_frame(self, scene: int, sensor: SensorInfo) -> Split:
-        """Nobody has trained on a scene that has no split yet, so it is a test scene."""
-        return "test" if sensor in self.rule.test_sensors else self.scenes.get(scene, "test")
-
-
 def read_splits(project: Project) -> Splits:
-    path = project.store.root / SPLITS_FILE
-    return read_json(path, Splits) if path.exists() else Splits(scenes={})
+    return read_split_file(project.store)
 
 
-def keep_splits(project: Project, scenes: dict[int, Split]) -> None:
-    """Record the splits with which imported scenes came."""
+def keep_splits(project: Project, scenes: dict[int, Split], coming: Mapping[int, str] | None = None) -> None:
+    """Record the splits with which imported scenes came. `coming` has the uids of those that are not here yet."""
     with project.store.locked():
         splits = read_splits(project)
-        write_file(project.store.root / SPLITS_FILE, Splits(rule=splits.rule, scenes=splits.scenes | scenes).as_json())
+        write_split_file(project.store, Splits(rule=splits.rule, scenes=splits.scenes | scenes), coming)
 
 
 def split_project(project: Project, rule: Rule | None = None, *, anew: bool = False) -> Splits:
@@ -60,7 +34,7 @@ def split_project(project: Project, rule: Rule | None = None, *, anew: bool = Fa
         if rule and rule != saved.rule and saved.scenes and not anew:
             raise InputError(f"{project.path} was split by another rule: split it anew if scenes may change sides.")
         splits = extended(project, Splits(rule=rule or saved.rule, scenes={} if anew else saved.scenes))
-        write_file(project.store.root / SPLITS_FILE, splits.as_json())
+        write_split_file(project.store, splits)
     return splits
 
 

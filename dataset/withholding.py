@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from dataset.files import write_file
 from dataset.project.annotations import read_annotations, stale_instances
 from dataset.project.scenes import Scene
+from dataset.records import save_record
 from geometry.formats.stored import Stored, read_json
 
 WITHHELD_FILE = "withheld.json"
@@ -40,7 +40,7 @@ def withhold(scene: Scene, frames: Iterable[int] | None = None, *, withheld: boo
         else:
             ids, earlier = {scene.frame(id).id for id in frames}, set(state.frames)
             state = Withheld(scene=state.scene, frames=sorted(earlier | ids if withheld else earlier - ids))
-        write_file(scene.folder / WITHHELD_FILE, state.as_json())
+        save_record(scene.folder / WITHHELD_FILE, state)
     return state
 
 

@@ -3,14 +3,15 @@
 import base64
 import zlib
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from geometry.camera import Box
 from geometry.formats.stored import Stored, StoredTransform
 from geometry.transforms import inverse
+from labeling.doubts import code_of, sentence_of
 from labeling.masks.mask import NOTHING, Mask, shape_of
 
 Method = Literal["mask", "click", "proposal", "points", "pixels", "adjusted", "imported", "simulated"]
@@ -96,8 +97,8 @@ class Check(Value):
 
     score: float | None = None
     fit_mm: float | None = None
-    doubt: str | None = None
-    """Why it needs review, if it does."""
+    doubt: Annotated[str, AfterValidator(code_of)] | None = None
+    """Why it needs review, if it does: a `Doubt`."""
 
 
 class Basis(Value):
@@ -134,6 +135,12 @@ class Instance(Value):
         return self.accepted_by is not None
 
     @property
+    def frames(self) -> set[int]:
+        """All that it refers to."""
+        posed = (frame for run in self.runs for frame in (run.posed_in, *run.frames))
+        return {*posed, *self.checks}.union(*self.corrections.values())
+
+    @property
     def unchecked(self) -> list[int]:
         """The frames in which its pose has not been scored yet."""
         return [frame for run in self.runs for frame in run.frames if frame not in self.checks]
@@ -161,8 +168,6 @@ class Instance(Value):
 
 
 class Annotations(Value):
-    """annotations.json."""
-
     instances: list[Instance]
     last_id: int = 0
     """The highest given out so far."""
@@ -176,12 +181,16 @@ class Annotations(Value):
     def next_id(self) -> int:
         return 1 + max([self.last_id, *(instance.id for instance in self.instances)])
 
+    @property
+    def object_ids(self) -> set[int]:
+        return {instance.object for instance in self.instances}
+
     def instance(self, id: int | None) -> Instance | None:
         return next((instance for instance in self.instances if instance.id == id), None)
 
     def doubts(self, instance: Instance) -> dict[int, str]:
-        """By frame, those that nobody has reviewed."""
-        doubts = {frame: check.doubt for frame, check in instance.checks.items() if check.doubt}
+        """By frame, a sentence for each that nobody has reviewed."""
+        doubts = {frame: sentence_of(check.doubt) for frame, check in instance.checks.items() if check.doubt}
         return {frame: doubt for frame, doubt in doubts.items() if not instance.reviewed and frame not in self.left_out}
 
     def with_instances(self, *instances: Instance) -> Self:

@@ -6,25 +6,32 @@ from typing import Annotated
 import typer
 
 from app.commands.options import ProjectPath
-from app.console import AsJson, print_json, progress_shown
+from app.console import AsJson, print_json, progress_shown, tell
 
 
 def check(
     project_path: ProjectPath,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    forget: Annotated[
+        bool, typer.Option("--forget-missing", help="First give up what has vanished, and the labels that need it.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Look for damaged files, stale models, unverified sensors and doubtful labels. It changes nothing.
+    """Look for damaged files, stale models, unverified sensors and doubtful labels.
 
     \b
     Example:
       turnscan check kitchen
     """
     from app.jobs.check import check_all
+    from dataset.missing import forget_missing
     from dataset.project.project import Project
 
+    project = Project(project_path)
+    for line in forget_missing(project) if forget else ():
+        tell(line)
     with progress_shown() as progress:
-        findings = check_all(Project(project_path), progress)
+        findings = check_all(project, progress)
     if as_json:
         print_json([asdict(each) | {"blocking": each.blocking, "words": each.words} for each in findings])
     else:

@@ -8,13 +8,13 @@ from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
 from geometry.transforms import transform_points
+from labeling.doubts import Doubt
 from labeling.edits import outlined, respread
 from labeling.instances import Annotations, Cameras, Check, Instance
 from labeling.masks.mask import Mask
 from labeling.masks.tools import MaskTools
 from labeling.poses.sweep import locate_cameras
 
-CARRIED = "This mask was carried from another frame: look it over."
 TOUCHING = 0.006
 """Metres within which two frames' points are on the same spot."""
 LARGEST_SPREAD = 2.5
@@ -75,7 +75,7 @@ def with_carried(instance: Instance, masks: dict[int, Mask]) -> Instance:
     for frame, mask in masks.items():
         if not instance.is_labelled(frame):
             instance = outlined(instance, frame, mask)
-            instance = instance.changed(checks=instance.checks | {frame: Check(doubt=CARRIED)}, reviewed=False)
+            instance = instance.changed(checks=instance.checks | {frame: Check(doubt=Doubt.CARRIED)}, reviewed=False)
     return instance
 
 

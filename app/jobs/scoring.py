@@ -10,8 +10,9 @@ from app.jobs.workbench import Workbench
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
 from geometry.transforms import inverse
+from labeling.doubts import Doubt
 from labeling.instances import Annotations, Check, Instance, Run
-from labeling.poses.carry import CarriedPose, Doubt, Track, carry_poses, check_pose
+from labeling.poses.carry import CarriedPose, Track, carry_poses, check_pose
 from labeling.poses.scene import Placement, SceneFrame, spread_out
 from labeling.poses.score import SURE
 
@@ -21,7 +22,6 @@ REFINED = ("click", "proposal", "points")
 """The methods whose poses come from depth. What a hand or a file has set stays as it is."""
 IMPORTED_LEEWAY = 0.05
 """Of the diameter, on average over the surface. Other labs' poses were not fitted to this depth as ours are."""
-UNSURE = "The pose fits poorly, or another fits about as well."
 WORSE = 0.2
 """A fall in score that takes back a review."""
 
@@ -167,7 +167,7 @@ def _summed_up(bench: Workbench, instance: Instance, before: Annotations, bias: 
         value = min(value, old.score)  # only the search knows of the pose's rivals
     frame = min((instance.runs[0].posed_in, *checks), key=lambda frame: frame in before.left_out)
     if value < SURE and not checks[frame].doubt:
-        checks[frame] = checks[frame].changed(doubt=UNSURE)
+        checks[frame] = checks[frame].changed(doubt=Doubt.UNSURE)
     return instance.changed(checks=dict(sorted(checks.items())), score=value, basis=basis)
 
 

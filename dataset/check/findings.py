@@ -7,15 +7,17 @@ from typing import Literal
 
 from capture.rig import VIRTUAL
 from capture.sensors.sensor import SensorInfo
+from dataset.check.copies import copies_in
 from dataset.check.files import check_images, check_model
 from dataset.check.poses import intersecting, is_drawn
+from dataset.missing import vanished
 from dataset.project.annotations import GroundTruth, stale_instances
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
+from dataset.project.references import FORGET, MissingError
 from dataset.project.scans import ScanRecord
 from dataset.project.scenes import FrameRecord, Scene
 from dataset.scan_folder import ScanFolder
-from dataset.splits import read_splits
 from dataset.withholding import read_withheld, why_left_out
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
@@ -24,7 +26,18 @@ from geometry.words import counted
 from labeling.instances import Annotations, Instance
 
 Kind = Literal[
-    "damaged", "invisible", "stale", "doubtful", "unverified", "unfinished", "unreviewed", "fit", "intersecting"
+    "damaged",
+    "missing",
+    "conflict",
+    "invisible",
+    "stray",
+    "stale",
+    "doubtful",
+    "unverified",
+    "unfinished",
+    "unreviewed",
+    "fit",
+    "intersecting",
 ]
 Scorer = Callable[[Scene, Annotations], Annotations]
 """Gives the annotations with every pose scored, and saves nothing."""
@@ -43,7 +56,7 @@ class Finding:
     @property
     def blocking(self) -> bool:
         """Whether an export of its subject would be wrong, and so is refused."""
-        return self.kind in ("damaged", "invisible")
+        return self.kind in ("damaged", "missing", "conflict", "invisible")
 
     @property
     def words(self) -> str:
@@ -65,25 +78,25 @@ def check_project(
     def check(part: ProjectObject | Scene) -> list[Finding]:
         if isinstance(part, Scene):
             found = _scene(part, unverified, only_published, scorer)
-            return _guarded(found, partial(Finding, "damaged", f"Scene {part.id}", scene=part.id))
-        return _guarded(_object(part, unverified), partial(Finding, "damaged", f"Object {part.id}", object=part.id))
+            return _guarded(found, partial(Finding, subject=f"Scene {part.id}", scene=part.id))
+        return _guarded(_object(part, unverified), partial(Finding, subject=f"Object {part.id}", object=part.id))
 
     findings = []
     for done, found in enumerate(in_parallel(check, parts), 1):
         findings += found
         progress("Checking the project", done, len(parts))
-    findings += _guarded(_project(project, unverified), partial(Finding, "damaged", "The project"))
+    findings += _guarded(_project(project, unverified, scenes), partial(Finding, subject="The project"))
     return sorted(findings, key=lambda finding: not finding.blocking)
 
 
-def _guarded(findings: Iterable[Finding], damaged: Callable[[str], Finding]) -> list[Finding]:
+def _guarded(findings: Iterable[Finding], about: Callable[..., Finding]) -> list[Finding]:
     """A file that cannot be read ends the check of its object or scene, but of no other."""
     found = []
     try:
         for finding in findings:
             found.append(finding)
     except InputError as error:
-        found.append(damaged(str(error)))
+        found.append(about("missing" if isinstance(error, MissingError) else "damaged", fault=str(error)))
     return found
 
 
@@ -121,8 +134,6 @@ def _scene(scene: Scene, unverified: set[SensorInfo], only_published: bool, scor
         return
     truth, finding, sound = GroundTruth(scene), partial(Finding, subject=scene.title, scene=scene.id), True
     frames = [frame for frame in truth.frames() if not withheld.covers(frame.id)]
-    if lost := {id for each in truth.instances for run in each.runs for id in run.frames} - truth.cameras.keys():
-        raise InputError(f"{scene.folder} has labels for frame {min(lost)}, which is missing: restore its folder.")
     for frame in frames:
         views = ScanFolder(frame.folder, infrared=True)
         _note_if_unverified(unverified, frame.record())
@@ -166,8 +177,16 @@ def _note_if_unverified(unverified: set[SensorInfo], record: ScanRecord | FrameR
         unverified.add(record.sensor)
 
 
-def _project(project: Project, unverified: set[SensorInfo]) -> Iterator[Finding]:
-    read_splits(project)
+def _project(project: Project, unverified: set[SensorInfo], scenes: bool) -> Iterator[Finding]:
+    for copy in copies_in(project):
+        yield Finding("conflict" if copy.blocking else "stray", "The project", copy.fault)
+    for kind, id, uid in vanished(project):
+        if scenes or kind == "objects":
+            fault = "it has vanished, and is not in the trash"
+            if (project.store.root / kind / f"{id:06d}").exists():
+                fault = "another has taken its folder, and it is not in the trash"
+            cure = f"restore it, or {FORGET}"
+            yield Finding("missing" if uid else "stray", f"{kind[:-1].title()} {id}", fault, cure)
     for sensor in sorted(unverified, key=lambda sensor: sensor.name):
         fault = "its depth had not been verified against the board"
         cure = "calibrate it with the board before capturing more"

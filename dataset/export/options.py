@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from dataset.files import write_file
 from dataset.project.project import Project
 from dataset.project.store import plain_text
+from dataset.records import save_record
 from geometry.formats.stored import Stored, read_json
 
 CREDITS_FILE = "credits.json"
@@ -43,5 +43,5 @@ def change_credits(project: Project, changes: Credits) -> Credits:
     saved, stated = read_credits(project), changes.model_dump(exclude_none=True)
     texts = {key: plain_text(text, "credit") if text.strip() else None for key, text in stated.items()}
     if (credits := saved.model_copy(update=texts)) != saved and project.writable:
-        write_file(project.store.root / CREDITS_FILE, credits.as_json())
+        save_record(project.store.root / CREDITS_FILE, credits)
     return credits

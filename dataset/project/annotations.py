@@ -7,8 +7,10 @@ from typing import NamedTuple
 from dataset.files import WriteError, write_file
 from dataset.project.models import ModelVersion
 from dataset.project.objects import ProjectObject
+from dataset.project.references import FILE, StoredAnnotations, resolved, with_references
 from dataset.project.scenes import Scene, SceneFrame
 from dataset.project.store import BusyError, numbered
+from dataset.records import Unknown, unknown_keys, with_unknown
 from geometry.errors import InputError
 from geometry.formats.calibration import StoredCalibration
 from geometry.formats.stored import LARGEST_TEXT, read_json
@@ -18,13 +20,11 @@ from labeling.derived import Label, Labeller
 from labeling.instances import UNLABELLED, Annotations, Basis, Cameras, Instance
 from labeling.poses.scene import unbiased
 
-FILE = "annotations.json"
-
 
 def read_annotations(scene: Scene) -> Annotations:
-    """A file that is damaged, or missing though the scene has had labels, raises InputError."""
+    """It raises InputError if the file, or a frame or an object that the file names, is damaged or missing."""
     if (path := scene.folder / FILE).exists():
-        return read_json(path, Annotations)
+        return resolved(scene, read_json(path, StoredAnnotations))
     if scene.record().objects:
         raise InputError(f'{path} is missing: restore it, or empty "objects" in scene.json to label the scene anew.')
     return UNLABELLED
@@ -36,6 +36,7 @@ class AnnotationFile:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.saved = read_annotations(scene)
+        self._unknown: Unknown = {}  # remembered for an instance that is deleted and then brought back
 
     def save(self, annotations: Annotations) -> Annotations:
         """Whole or not at all. Returns what was saved, in which every pose is tied to its model's version."""
@@ -43,20 +44,21 @@ class AnnotationFile:
         untied = [each for each in annotations.instances if each.runs and not each.basis]
         bases = _current_bases(scene, annotations, untied)
         annotations = annotations.with_instances(*(each.changed(basis=bases[each.object]) for each in untied))
-        if len(content := annotations.as_json()) > LARGEST_TEXT:
-            raise WriteError(f"{path} would be over {LARGEST_TEXT >> 20} MB: use poses in place of drawn masks.")
         with scene.store.locked():
             if read_annotations(scene) != self.saved:
                 raise BusyError(f"Someone else has changed {path}: reload the scene, and make this edit again.")
-            named, used = set(scene.record().objects), {instance.object for instance in annotations.instances}
+            present = {(), *(("instances", each.id) for each in self.saved.instances)}
+            revived = {address: keys for address, keys in self._unknown.items() if address[:2] not in present}
+            self._unknown |= (unknown := unknown_keys(path, StoredAnnotations))
+            if len(content := with_unknown(with_references(scene, annotations), unknown | revived)) > LARGEST_TEXT:
+                raise WriteError(f"{path} would be over {LARGEST_TEXT >> 20} MB: use poses in place of drawn masks.")
             if not path.exists():
                 write_file(path, UNLABELLED.as_json())  # so that a scene which names objects always has the file
-            if used - named:
-                scene.set_objects(named := named | used)
+            scene.set_objects(self.saved.object_ids | annotations.object_ids)
             write_file(path, content)
             self.saved = annotations
-            if named - used:
-                scene.set_objects(used)
+            scene.set_objects(annotations.object_ids)
+            scene.keep_uid()
         return annotations
 
 

@@ -14,12 +14,13 @@ from dataset.files import write_file, write_files
 from dataset.project.models import Inputs, ModelRecord, ModelVersion
 from dataset.project.refusals import DoubtfulModel, Refusal, discard, read_refusal
 from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
-from dataset.project.store import NumberedFolder, append, numbered, numbered_folders, plain_text
+from dataset.project.store import Identity, Member, Store, append, numbered, numbered_folders, plain_text, uids_of
 from dataset.project.traits import ORIENTATION, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
+from dataset.records import save_record
 from dataset.result_folder import DOUBTFUL
 from geometry.camera import Calibration
 from geometry.errors import InputError
-from geometry.formats.stored import Stored, read_json
+from geometry.formats.stored import read_json
 from geometry.frame import Frame
 from geometry.symmetries import SymmetryGroup
 from geometry.table import Table
@@ -29,7 +30,7 @@ State = Literal["unscanned", "interrupted", "scanned", "stale", "doubtful", "rea
 Trait = TypeVar("Trait", bound=Anchored)
 
 
-class ObjectRecord(Stored):
+class ObjectRecord(Identity):
     """object.json."""
 
     name: str
@@ -51,7 +52,7 @@ class Summary:
     refusal: Refusal | None = None
 
 
-class ProjectObject(NumberedFolder[ObjectRecord]):
+class ProjectObject(Member[ObjectRecord]):
     RECORD, SCHEMA = "object.json", ObjectRecord
 
     @property
@@ -208,7 +209,7 @@ class ProjectObject(NumberedFolder[ObjectRecord]):
     def set_trait(self, file_name: str, record: Anchored) -> None:
         with self.store.locked():
             self.record()
-            write_file(self.folder / file_name, record.as_json())
+            save_record(self.folder / file_name, record)
 
     def inputs(self, recipe: Recipe | None = None) -> Inputs:
         """What a model that is begun now is made from."""
@@ -221,6 +222,24 @@ class ProjectObject(NumberedFolder[ObjectRecord]):
         with self.store.claimed(f"object-{self.id}", f"Object {self.id} is being scanned: wait for the scan to end."):
             self.record()
             yield
+
+    def _origin(self) -> object:
+        begun = [(record.started, record.revolution) for record in (scan.record() for scan in self.scans()[:1])]
+        begun += [(record.made, repr(record.size_mm)) for record in (model.record() for model in self.models()[:1])]
+        return min(((time.timestamp(), mark) for time, mark in begun), default=self.record().name)
+
+
+def all_objects(store: Store) -> list[ProjectObject]:
+    return [ProjectObject(store, folder) for folder in numbered_folders(store.root / "objects")]
+
+
+def find_object(store: Store, id: int, uid: str | None) -> ProjectObject | None:
+    """The one with this uid, which most likely has this id. The id decides if either uid is unknown."""
+    likely = ProjectObject(store, numbered(store.root / "objects", id))
+    if likely.folder.is_dir() and (not uid or uids_of([likely]).get(id, uid) == uid):
+        return likely
+    ids = (other for other, its in uids_of(all_objects(store)).items() if its == uid)
+    return next((ProjectObject(store, numbered(store.root / "objects", other)) for other in ids), None)
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:

@@ -4,47 +4,38 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self
-
-from pydantic import Field
+from typing import Self
 
 from dataset.files import write_file, writing_to
 from dataset.outputs import check_place
-from dataset.project.objects import ObjectRecord, ProjectObject
+from dataset.project.objects import ObjectRecord, ProjectObject, all_objects
+from dataset.project.record import (
+    FORMAT,
+    RECORD,
+    Kind,
+    ProjectRecord,
+    change_members,
+    change_record,
+    read_record,
+    reserve_ids,
+)
 from dataset.project.scenes import Scene, SceneKind, SceneRecord, all_scenes, check_objects_exist, plain_tags
-from dataset.project.store import Store, last_number, move, numbered, numbered_folders, plain_text
+from dataset.project.store import Identity, Store, move, new_uid, numbered, plain_text
 from dataset.project.trash import Trash
+from dataset.project.upgrade import upgrade
 from dataset.reading import entries
 from geometry.errors import InputError
-from geometry.formats.stored import Stored, read_json
-
-FORMAT = 1
-RECORD = "project.json"
-
-
-class _Format(Stored):
-    """All that every version's project.json is sure to have."""
-
-    format: int = Field(ge=1)
-
-
-class ProjectRecord(_Format):
-    """project.json."""
-
-    last_ids: dict[Literal["objects", "scenes"], int] = Field(default_factory=dict)
-    parents: dict[str, str] = Field(default_factory=dict)
-    """The parent of each category that has one."""
 
 
 class Project:
     def __init__(self, path: Path) -> None:
         """Open a project that exists."""
         self.path = path
-        self.store = Store(path.absolute())
+        self.store = Store(path.absolute(), before_writing=upgrade)
         self.trash = Trash(self.store)
         if not (path / RECORD).exists():
             raise InputError(f"{path} is not a project, since it has no {RECORD}: check the path, or restore the file.")
-        self._record()
+        read_record(self.store)
 
     @classmethod
     def open_or_create(cls, path: Path) -> Self:
@@ -65,7 +56,7 @@ class Project:
         return os.access(self.store.root, os.W_OK)
 
     def objects(self) -> list[ProjectObject]:
-        return [ProjectObject(self.store, folder) for folder in numbered_folders(self.store.root / "objects")]
+        return all_objects(self.store)
 
     def object(self, id: int) -> ProjectObject:
         check_objects_exist(self.store, [id])
@@ -105,17 +96,17 @@ class Project:
 
     def categories(self) -> dict[str, str | None]:
         """Every category, with its parent."""
-        parents = self._record().parents
+        parents = read_record(self.store).parents
         used = {category for obj in self.objects() if (category := obj.record().category)}
         return {category: parents.get(category) for category in sorted({*used, *parents, *parents.values()})}
 
     def parent_of(self, category: str) -> str | None:
-        return self._record().parents.get(category)
+        return read_record(self.store).parents.get(category)
 
     def set_parent(self, category: str, parent: str | None) -> None:
         category = plain_text(category, "category")
         with self.store.locked():
-            record = self._record()
+            record = read_record(self.store)
             parents = {child: above for child, above in record.parents.items() if child != category}
             if parent:
                 line = [plain_text(parent, "category")]
@@ -124,22 +115,12 @@ class Project:
                 if category in line:
                     raise InputError(f'"{category}" would be its own ancestor under "{parent}": choose another parent.')
                 parents[category] = line[0]
-            self._save(record.model_copy(update={"parents": parents}))
+            change_record(self.store, parents=parents)
 
-    def _add(self, kind: Literal["objects", "scenes"], file_name: str, content: Stored, least_id: int) -> Path:
-        """The id is counted as used before its folder appears, so no crash can give it out twice."""
+    def _add(self, kind: Kind, file_name: str, record: Identity, least_id: int) -> Path:
         with self.store.staging() as staged, self.store.locked():
-            write_file(staged / file_name, content.as_json())
-            record, parent = self._record(), self.store.root / kind
-            id = 1 + max(least_id - 1, record.last_ids.get(kind, 0), last_number(parent, self.trash.folder / kind))
-            self._save(record.model_copy(update={"last_ids": record.last_ids | {kind: id}}))
-            return move(staged, numbered(parent, id))
-
-    def _record(self) -> ProjectRecord:
-        path = self.store.root / RECORD
-        if (found := read_json(path, _Format).format) > FORMAT:
-            raise InputError(f"{self.path} is in format {found}, and this turnscan reads {FORMAT}: update turnscan.")
-        return read_json(path, ProjectRecord)
-
-    def _save(self, record: ProjectRecord) -> None:
-        write_file(self.store.root / RECORD, record.as_json())
+            write_file(staged / file_name, record.model_copy(update={"uid": (uid := new_uid())}).as_json())
+            (id,) = reserve_ids(self.store, kind, [least_id])
+            folder = move(staged, numbered(self.store.root / kind, id))
+            change_members(self.store, kind, {uid: id})
+            return folder

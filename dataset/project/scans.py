@@ -8,8 +8,9 @@ from pathlib import Path
 from pydantic import Field
 
 from capture.sensors.sensor import SensorInfo
-from dataset.files import write_files, writing_to
+from dataset.files import remove, write_files
 from dataset.project.store import NumberedFolder, now
+from dataset.records import record_json
 from dataset.scan_folder import ScanFolder, angles_text, empty_files, frame_files
 from geometry.camera import Calibration
 from geometry.formats.calibration import StoredCalibration, StoredTable
@@ -114,15 +115,15 @@ class Scan(NumberedFolder[ScanRecord]):
         record = self.record()
         views = [*record.views, TakenView(angle=view.angle, running_time=view.frame.running_time)]
         files = frame_files(view.frame, self.folder, len(record.views)) | self._angles_file(views)
-        write_files(files | {self.folder / self.RECORD: record.model_copy(update={"views": views}).as_json()})
+        path = self.folder / self.RECORD
+        write_files(files | {path: record_json(path, record.model_copy(update={"views": views}))})
 
     def drop_uncounted(self) -> None:
         """Remove what a killed scan left of a view that never counted, so that the folder is a plain scan again."""
         views = self.record().views
         for kind in ("color", "depth", "infrared"):
             for leftover in [self.folder / kind / f"{len(views):03d}.png", *self.folder.glob(f"{kind}/.*.tmp")]:
-                with writing_to(leftover):
-                    leftover.unlink(missing_ok=True)
+                remove(leftover)
         write_files(self._angles_file(views))
 
     def _angles_file(self, views: Sequence[TakenView]) -> dict[Path, bytes]:

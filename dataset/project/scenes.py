@@ -1,7 +1,8 @@
 """Scenes and their frames. A scene's annotations are other files in its folder."""
 
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +13,21 @@ from pydantic import Field
 
 from capture.sensors.sensor import SensorInfo
 from dataset.files import write_files
-from dataset.project.store import NumberedFolder, Store, append, move, now, numbered, numbered_folders, plain_text
+from dataset.project.objects import ProjectObject, find_object
+from dataset.project.store import (
+    Identity,
+    Member,
+    NumberedFolder,
+    Store,
+    append,
+    move,
+    now,
+    numbered,
+    numbered_folders,
+    plain_text,
+    uids_of,
+)
+from dataset.reading import read_bytes
 from dataset.scan_folder import ScanFolder, frame_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
@@ -37,7 +52,7 @@ class FrameRecord(Stored):
     running_time: float | None = None
 
 
-class SceneRecord(Stored):
+class SceneRecord(Identity):
     """scene.json."""
 
     name: str
@@ -46,6 +61,8 @@ class SceneRecord(Stored):
     tags: list[str] = Field(default_factory=list)
     objects: list[int] = Field(default_factory=list)
     """Those that its annotations refer to."""
+    object_uids: dict[int, str] = Field(default_factory=dict)
+    """What each of those ids stood for."""
 
 
 class SceneFrame(NumberedFolder[FrameRecord]):
@@ -68,7 +85,7 @@ class SceneFrame(NumberedFolder[FrameRecord]):
         self._change(scene_from_camera=_rows(scene_from_camera))
 
 
-class Scene(NumberedFolder[SceneRecord]):
+class Scene(Member[SceneRecord]):
     RECORD, SCHEMA = "scene.json", SceneRecord
 
     @property
@@ -86,7 +103,15 @@ class Scene(NumberedFolder[SceneRecord]):
         with self.store.locked():
             wanted = sorted(set(ids))
             check_objects_exist(self.store, wanted)
-            self._change(objects=wanted)
+            objects = [ProjectObject(self.store, numbered(self.store.root / "objects", id)) for id in wanted]
+            for obj in objects:
+                with suppress(InputError):  # its damage is no reason to lose a label
+                    obj.keep_uid()
+            self.name_objects(uids_of(objects), wanted)
+
+    def name_objects(self, uids: dict[int, str], ids: list[int]) -> None:
+        if ((record := self.record()).objects, record.object_uids) != (ids, uids):
+            self._change(objects=ids, object_uids=uids)
 
     def frames(self) -> list[SceneFrame]:
         return [SceneFrame(self.store, folder) for folder in numbered_folders(self.folder / "frames")]
@@ -135,13 +160,30 @@ class Scene(NumberedFolder[SceneRecord]):
             self.record()
             yield
 
+    def _origin(self) -> object:
+        depth = [read_bytes(path) for frame in self.frames()[:1] for path in frame.folder.glob("depth/000.png")]
+        return self.record().started.timestamp(), [zlib.crc32(content) for content in depth]
 
-def all_scenes(store: Store) -> list[Scene]:
-    return [Scene(store, folder) for folder in numbered_folders(store.root / "scenes")]
+
+def all_scenes(store: Store, *, trashed: bool = False) -> list[Scene]:
+    return [Scene(store, folder) for folder in numbered_folders(store.root / ("trash/scenes" if trashed else "scenes"))]
+
+
+def objects_in(scene: Scene) -> dict[int, ProjectObject | None]:
+    """What each id in its record stands for in this project."""
+    record = scene.record()
+    return {id: find_object(scene.store, id, record.object_uids.get(id)) for id in record.objects}
 
 
 def scenes_using(store: Store, object_id: int) -> list[Scene]:
-    return [scene for scene in all_scenes(store) if object_id in scene.record().objects]
+    uid = uids_of([ProjectObject(store, numbered(store.root / "objects", object_id))]).get(object_id)
+
+    def uses(record: SceneRecord) -> bool:
+        return any(
+            record.object_uids[id] == uid if id in record.object_uids else id == object_id for id in record.objects
+        )
+
+    return [scene for scene in all_scenes(store) if uses(scene.record())]
 
 
 def check_objects_exist(store: Store, ids: Iterable[int]) -> None:

@@ -1,21 +1,24 @@
 """What all of a project shares: numbered folders that appear whole, locks, and users' text."""
 
+import hashlib
 import re
 import secrets
 import shutil
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import ClassVar, Generic
+from typing import ClassVar, Generic, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import Field
 
 from dataset.files import rename, sync_folder, write_file, writing_to
+from dataset.records import save_record
 from geometry.errors import InputError, TurnscanError
-from geometry.formats.stored import Schema, read_json
+from geometry.formats.stored import Schema, Stored, read_json
 
 LOCK_SECONDS = 30
 LONGEST_TEXT = 200
@@ -28,8 +31,8 @@ class BusyError(TurnscanError):
 class Store:
     """A project's folder. Reading takes no lock and writes nothing, so a read-only project opens."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, before_writing: "Callable[[Store], None] | None" = None) -> None:
+        self.root, self._before_writing = root, before_writing
         self._work = root / ".work"
         self._lock = FileLock(self._work / "project.lock", timeout=LOCK_SECONDS)
 
@@ -37,6 +40,13 @@ class Store:
     def locked(self) -> Iterator[None]:
         """Keep other writers out of a short change. It nests."""
         with self._holding(self._lock, f"Another program is writing to {self.root}: let it finish, and try again."):
+            if prepare := self._before_writing:
+                self._before_writing = None  # it takes the lock itself
+                try:
+                    prepare(self)
+                except BaseException:
+                    self._before_writing = prepare
+                    raise
             yield
 
     @contextmanager
@@ -95,7 +105,50 @@ class NumberedFolder(Generic[Schema]):
 
     def _change(self, **changes: object) -> None:
         with self.store.locked():
-            write_file(self.folder / self.RECORD, self.SCHEMA(**dict(self.record()) | changes).as_json())
+            save_record(self.folder / self.RECORD, self.SCHEMA(**dict(self.record()) | changes))
+
+
+class Identity(Stored):
+    uid: str | None = Field(None, min_length=1)
+    """Format 1 has none."""
+
+
+Named = TypeVar("Named", bound=Identity)
+
+
+class Member(NumberedFolder[Named]):
+    """An object or a scene. Its id is its number in this copy of the project, and its uid holds in every copy."""
+
+    @property
+    def uid(self) -> str:
+        return self.record().uid or digest_of([self.id, self._origin()])
+
+    def keep_uid(self, uid: str | None = None) -> None:
+        """Store this one, or else the one that it has."""
+        if self.record().uid != (uid := uid or self.uid):
+            self._change(uid=uid)
+
+    def _origin(self) -> object:
+        """What it began with, for a record without a uid. Copies of a project agree on it only if they share it."""
+        raise NotImplementedError
+
+
+def uids_of(members: Iterable[Member]) -> dict[int, str]:
+    """By id, of those whose records can be read."""
+    uids = {}
+    for member in members:
+        with suppress(InputError):
+            uids[member.id] = member.uid
+    return uids
+
+
+def new_uid() -> str:
+    return secrets.token_hex(16)
+
+
+def digest_of(value: object) -> str:
+    """Of its repr, and as long as a uid."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
 def numbered(parent: Path, number: int) -> Path:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from dataset.files import writing_to
-from dataset.project.objects import ProjectObject
-from dataset.project.scenes import Scene, check_objects_exist, scenes_using
-from dataset.project.store import Store, move, numbered_folders
+from dataset.project.objects import ProjectObject, all_objects
+from dataset.project.record import Kind, change_members
+from dataset.project.scenes import Scene, all_scenes, objects_in, scenes_using
+from dataset.project.store import Store, move, numbered_folders, uids_of
 from geometry.errors import InputError
 
 Item = TypeVar("Item", ProjectObject, Scene)
@@ -21,7 +22,7 @@ class Trash:
         return [ProjectObject(self._store, folder) for folder in numbered_folders(self.folder / "objects")]
 
     def scenes(self) -> list[Scene]:
-        return [Scene(self._store, folder) for folder in numbered_folders(self.folder / "scenes")]
+        return all_scenes(self._store, trashed=True)
 
     def put(self, item: Item) -> Item:
         """Returns it as it lies in the trash, for `restore`."""
@@ -34,14 +35,20 @@ class Trash:
                 )
             with writing_to(self.folder):
                 self.folder.mkdir(exist_ok=True)
+            change_members(self._store, _kind(item), left=[item.uid])
             return self._moved(item, self.folder)
 
     def restore(self, item: Item) -> Item:
         """Returns it as it lies in the project again, under its old id."""
         with self._store.locked():
-            if isinstance(item, Scene):
-                check_objects_exist(self._store, item.record().objects)
-            return self._moved(item, self._store.root)
+            if isinstance(item, Scene) and (lost := [id for id, obj in objects_in(item).items() if not obj]):
+                raise InputError(f"{self._store.root} has no object {lost[0]}: restore it from the trash first.")
+            present = uids_of(all_scenes(self._store) if isinstance(item, Scene) else all_objects(self._store))
+            if twins := [id for id, uid in present.items() if uid == item.uid]:
+                raise InputError(f"{item.title} has come back as number {twins[0]}: put that in the trash first.")
+            item = self._moved(item, self._store.root)
+            change_members(self._store, _kind(item), {item.uid: item.id})
+            return item
 
     def empty(self) -> None:
         """Delete for good. The ids stay used."""
@@ -51,3 +58,7 @@ class Trash:
 
     def _moved(self, item: Item, root: Path) -> Item:
         return type(item)(self._store, move(item.folder, root / item.folder.parent.name / item.folder.name))
+
+
+def _kind(item: ProjectObject | Scene) -> Kind:
+    return "scenes" if isinstance(item, Scene) else "objects"

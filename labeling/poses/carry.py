@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from geometry.progress import Progress, silent
 from geometry.threads import in_parallel
 from geometry.transforms import inverse, transform_points
+from labeling.doubts import Doubt
 from labeling.poses.click import poses_at
 from labeling.poses.depth_bias import DepthBias, depth_biases
 from labeling.poses.model import PoseModel
@@ -25,14 +25,6 @@ HOLD = 0.005
 LEAST_UNHIDDEN = 0.2
 SEARCHES = 4
 """Frames in which an object that has left its place is looked for."""
-
-
-class Doubt(StrEnum):
-    LOST = "The sensor's place is not known in this frame."
-    DISAGREES = "The pose does not fit this frame: it is wrong, or the object or the sensor moved."
-    MOVED = "The object lies elsewhere than where it was posed."
-    HIDDEN = "The object is hidden, and may have moved since it was last seen."
-    DEPTH_BIAS = "Depth and colour disagree on how far away things are: calibrate the sensor."
 
 
 @dataclass(frozen=True, eq=False)

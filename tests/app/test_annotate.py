@@ -23,9 +23,9 @@ from dataset.project.new_models import add_mesh
 from dataset.project.project import Project
 from geometry.frame import View
 from geometry.transforms import inverse, rigid, transform_points, turn_about_z
+from labeling.doubts import Doubt, sentence_of
 from labeling.edits import adjusted, outlined, placed
 from labeling.masks.mask import Mask
-from labeling.poses.carry import Doubt
 from tests.labelled_project import add_sight, label_truly, project_with_models, true_mesh, virtual_scene
 
 ROBOT = 3
@@ -140,7 +140,7 @@ def test_an_object_that_slid_and_a_lost_frame_go_to_review(project):
     annotations = rescore(scene)
     doubts = annotations.doubts(annotations.instances[0])
     assert {2, 4, 5, 6} <= set(doubts) <= {2, 3, 4, 5, 6}  # the carton hides it in frame 3
-    assert doubts[2] == Doubt.LOST
+    assert doubts[2] == sentence_of(Doubt.LOST)
     assert any("has no label" in each.words and each.frame == 2 for each in obstacles(Workbench(scene), annotations))
 
 

@@ -3,6 +3,7 @@
 The virtual rig scanned its carton. To keep it small, its previews are scaled down and its scan has no infrared.
 """
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -14,14 +15,17 @@ import pytest
 from app.jobs.check import check_all
 from app.jobs.export import export_project
 from app.jobs.stats import project_statistics, save_statistics
+from dataset import records
+from dataset.check.findings import check_project
 from dataset.export.formats import FORMATS
 from dataset.export.options import Credits, read_credits
-from dataset.project.annotations import GroundTruth, is_done
+from dataset.files import write_file
+from dataset.project.annotations import GroundTruth, is_done, read_annotations
 from dataset.project.parts import read_parts, write_parts
 from dataset.project.project import Project
 from dataset.splits import read_splits
 from geometry.parts import Parts
-from tests.dataset.publishing.helpers import contents
+from tests.dataset.publishing.helpers import contents, load
 
 FIXTURE = Path(__file__).with_name("format_1")
 
@@ -77,3 +81,71 @@ def test_names_stay_text_in_every_export_and_in_the_statistics(project, tmp_path
         elif path.endswith(".csv"):
             assert not any(cell.lstrip(b'"').startswith(b"=") for cell in content.replace(b",", b"\n").splitlines())
     assert name in (out / "coco/annotations/instances_test.json").read_text("utf-8").replace('\\"', '"')
+
+
+SENTENCES = {
+    "lost": "The sensor's place is not known in this frame.",
+    "disagrees": "The pose does not fit this frame: it is wrong, or the object or the sensor moved.",
+    "moved": "The object lies elsewhere than where it was posed.",
+    "hidden": "The object is hidden, and may have moved since it was last seen.",
+    "depth_bias": "Depth and colour disagree on how far away things are: calibrate the sensor.",
+    "unsure": "The pose fits poorly, or another fits about as well.",
+    "carried": "This mask was carried from another frame: look it over.",
+    "A script's own.": "A script's own.",
+}
+
+
+def test_its_first_change_upgrades_it_and_keeps_everything(project):
+    path = project.scene(1).folder / "annotations.json"
+    stored = load(path)
+    stored["instances"] = [
+        stored["instances"][0] | {"id": id, "checks": {"1": {"doubt": sentence}}, "note": id}
+        for id, sentence in enumerate(SENTENCES.values(), 1)
+    ]
+    path.write_text(json.dumps(stored))
+    before = read_annotations(project.scene(1)), project.object(1).uid, project.scene(1).uid, read_splits(project)
+    assert [each.checks[1].doubt for each in before[0].instances] == list(SENTENCES)
+    project.add_object("new")
+    assert load(project.path / "project.json")["format"] == 2
+    assert [(each["checks"]["1"]["doubt"], each["note"]) for each in load(path)["instances"]] == [
+        (code, id) for id, code in enumerate(SENTENCES, 1)
+    ]
+    obj, scene = project.object(1), project.scene(1)
+    assert (read_annotations(scene), obj.record().uid, scene.record().uid, read_splits(project)) == before
+    assert is_done(scene) and obj.summary().state == "ready"
+    changed = {name for name, content in contents(FIXTURE).items() if (project.path / name).read_bytes() != content}
+    assert {Path(name).stem for name in changed} == {"project", "splits", "object", "scene", "annotations"}
+
+
+@pytest.mark.parametrize("writes", range(6))
+def test_an_upgrade_that_was_killed_runs_again(project, tmp_path, monkeypatch, writes):
+    def write(path, content, count=itertools.count()):  # noqa: B008
+        if next(count) == writes:
+            raise KeyboardInterrupt
+        write_file(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(records, "write_file", write)
+        project.object(1).set_mass(1)
+    assert check_project(project) == []
+    other = Project(shutil.copytree(FIXTURE, tmp_path / "other"))
+    for each in (project, other):
+        each.object(1).set_mass(1)
+    assert contents(project.path) == contents(other.path)
+
+
+def test_copies_that_grew_apart_give_their_new_objects_different_identities(project, tmp_path):
+    other = Project(shutil.copytree(FIXTURE, tmp_path / "other"))
+    for each, revolution in ((project, "a"), (other, "b")):
+        scan = shutil.copytree(each.path / "objects/000001", each.path / "objects/000002") / "scans/000001/scan.json"
+        scan.write_text(json.dumps(load(scan) | {"revolution": revolution}))
+    assert [ours.uid == theirs.uid for ours, theirs in zip(project.objects(), other.objects(), strict=True)] == [
+        True,
+        False,
+    ]
+
+
+def test_it_is_exported_from_a_read_only_disk(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(Project, "writable", False)  # permissions would not stop root
+    assert export_project(project, "paper", tmp_path / "out").frames == 1
+    assert contents(project.path) == contents(FIXTURE)

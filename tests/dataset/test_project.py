@@ -82,7 +82,7 @@ def test_the_trash_can_be_undone_and_spares_what_scenes_use(project):
 
 
 def test_a_newer_format_and_a_foreign_folder_are_refused(project, tmp_path):
-    (project.path / "project.json").write_text(json.dumps({"format": 2, "last_ids": "another shape"}))
+    (project.path / "project.json").write_text(json.dumps({"format": 3, "last_ids": "another shape"}))
     with pytest.raises(InputError, match="update turnscan"):
         Project.open_or_create(project.path)
     with pytest.raises(InputError, match="holds other files"):

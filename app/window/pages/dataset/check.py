@@ -12,10 +12,11 @@ from app.window.widgets.layouts import clear, column, holding, row, scrolled
 from app.window.words import capitalised
 from app.window.worker.jobs import on_project
 from dataset.check.findings import Finding
+from dataset.missing import forget_missing
 from dataset.project.project import Project
 from geometry.words import counted
 
-MOST_SHOWN = 200
+MOST_SHOWN, MOST_TOLD = 200, 3
 
 
 class CheckTab(QWidget):
@@ -23,7 +24,8 @@ class CheckTab(QWidget):
         super().__init__()
         self.state, self.findings = state, list[Finding]()
         self.empty, self.heading, self._rows = Empty(), label(role="strong"), column(spacing=2)
-        top = row(self.heading, None, button("Check again", self.run, icon="refresh"))
+        self.forget = button("Go on without what is missing", self._forget)
+        top = row(self.heading, None, self.forget, button("Check again", self.run, icon="refresh"))
         self._list = holding(column(top, scrolled(column(self._rows, None)), margin=6))
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.empty)
@@ -48,6 +50,7 @@ class CheckTab(QWidget):
     def show_findings(self, findings: Sequence[Finding]) -> None:
         self.findings, errors = list(findings), sum(finding.blocking for finding in findings)
         self.heading.setText(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}")
+        self.forget.setVisible(any(finding.kind == "missing" for finding in findings))
         clear(self._rows)
         for finding in findings[:MOST_SHOWN]:
             self._rows.addWidget(self._row(finding))
@@ -55,6 +58,14 @@ class CheckTab(QWidget):
             self._rows.addWidget(label(f"`turnscan check` lists {len(findings) - MOST_SHOWN} more.", "muted"))
         self.empty.say("check", "No problems were found", "The project is fit to export.", ("Check again", self.run))
         self._stack.setCurrentWidget(self._list if findings else self.empty)
+
+    def _forget(self) -> None:
+        assert self.state.project
+        with self.state.reporting():
+            changes = forget_missing(self.state.project)
+            self.state.announce_changes()
+            self.state.tell(" ".join(changes[:MOST_TOLD]))
+            self.run()
 
     def _row(self, finding: Finding) -> QWidget:
         mark = "error" if finding.blocking else "warning"

@@ -1,0 +1,66 @@
+"""splits.json. A split belongs to a scene's identity, so no other scene inherits it by taking the number."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from capture.sensors.sensor import SensorInfo
+from dataset.project.scenes import all_scenes
+from dataset.project.store import Store, uids_of
+from dataset.records import save_record
+from geometry.formats.stored import Stored, read_json
+
+Split = Literal["train", "val", "test"]
+SPLITS_FILE = "splits.json"
+
+
+class Rule(Stored):
+    seed: int = Field(0, ge=0)
+    shares: tuple[float, float, float] = (70, 15, 15)
+    test_sensors: list[SensorInfo] = Field(default_factory=list)
+    """All of their frames are test frames, and no others."""
+    test_tags: list[str] = Field(default_factory=list)
+    """Scenes with any of them are the test scenes."""
+
+
+class Splits(Stored):
+    rule: Rule = Field(default_factory=Rule)
+    scenes: dict[int, Split]
+
+    def of_frame(self, scene: int, sensor: SensorInfo) -> Split:
+        """Nobody has trained on a scene that has no split yet, so it is a test scene."""
+        return "test" if sensor in self.rule.test_sensors else self.scenes.get(scene, "test")
+
+
+class StoredSplits(Splits):
+    uids: dict[int, str] = Field(default_factory=dict)
+
+
+def stored_splits(store: Store) -> StoredSplits:
+    path = store.root / SPLITS_FILE
+    return read_json(path, StoredSplits) if path.exists() else StoredSplits(scenes={})
+
+
+def read_split_file(store: Store) -> Splits:
+    """By the ids that the scenes have now. One that is damaged or missing keeps its entry."""
+    stored = stored_splits(store)
+    uids = _scene_uids(store) if stored.uids else {}
+    ids, scenes = {uid: id for id, uid in uids.items()}, {}
+    for id, split in stored.scenes.items():
+        if (uid := stored.uids.get(id)) in (None, uids.get(id)):
+            scenes[id] = split
+        elif uid in ids or id not in uids:
+            scenes[ids.get(uid or "", id)] = split
+    return Splits(rule=stored.rule, scenes=dict(sorted(scenes.items())))
+
+
+def write_split_file(store: Store, splits: Splits, coming: Mapping[int, str] | None = None) -> None:
+    """`coming` has the uids of scenes whose folders are about to appear. The caller holds the lock."""
+    uids = stored_splits(store).uids | _scene_uids(store) | dict(coming or {})
+    own = {id: uids[id] for id in splits.scenes if id in uids}
+    save_record(store.root / SPLITS_FILE, StoredSplits(rule=splits.rule, scenes=splits.scenes, uids=own))
+
+
+def _scene_uids(store: Store) -> dict[int, str]:
+    return uids_of([*all_scenes(store, trashed=True), *all_scenes(store)])
