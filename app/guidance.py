@@ -7,18 +7,23 @@ from importlib.resources import files
 from typing import Self
 
 from app.console import progress_shown, tell
+from capture.by_hand import Cue, Turner
 from capture.calibration.board_poses import BoardPose
 from capture.calibration.holding import Guidance
 from capture.calibration.operator import Chore, Operator
 from capture.rig import OpenRig
+from capture.scanning import Plan
 from capture.sensors.sensor import SensorInfo
 from capture.turntables.motorless import turn_words
 from geometry.errors import InputError
+from geometry.frame import Frame
 from geometry.progress import Progress
 
 BOARD_FILES = files("resources") / "board"
 HINT_SECONDS = 1.0
 """Between hints, so that they can be read from across the room."""
+PATIENCE_SECONDS = 3.0
+"""That a turn by hand may take."""
 
 
 class Guide:
@@ -67,6 +72,25 @@ class Guide:
         if guidance.hint and guidance.hint != self._hint and time.monotonic() > self._next_hint:
             self._hint, self._next_hint = guidance.hint, time.monotonic() + HINT_SECONDS
             self._say(f"  {guidance.hint}")
+
+    def turner(self, plan: Plan, *, unattended: bool) -> Turner:
+        """A hand that is at work is not told to leave, and a new view is the word to turn again."""
+        heard, since, said = Cue.STILL, 0.0, True
+
+        def ask(cue: Cue) -> None:
+            self._say(cue.words(plan))
+            if not unattended:
+                self._await_enter()
+
+        def watch(cue: Cue, _: Frame, taken: int) -> None:
+            nonlocal heard, since, said
+            if cue is not heard:
+                heard, since, said = cue, time.monotonic(), cue is Cue.STILL
+            if not said and (cue is Cue.TURN or time.monotonic() > since + PATIENCE_SECONDS):
+                said = True
+                self._say("\a" * sys.stderr.isatty() + f"{taken} of {plan.views} views. {cue.words(plan)}")
+
+        return Turner(ask, watch)
 
     def ask_to_turn(self, angle: float) -> None:
         self._say(turn_words(angle))

@@ -59,13 +59,13 @@ class RigSensor:
 @dataclass(frozen=True, eq=False)
 class Rig:
     turntable: str | None
-    """A port's name, FOUND, "manual", "free" or VIRTUAL; None for a rig that only captures scenes."""
+    """A port's name, FOUND, "manual", "free" or VIRTUAL; None for sensors alone."""
     sensors: tuple[RigSensor, ...]
 
     @classmethod
     def of(cls, virtual: "VirtualRig") -> Self:
         """The virtual rig before any calibration."""
-        return cls(VIRTUAL, tuple(map(RigSensor.of, virtual.sensors)))
+        return cls(None if virtual.settings.table.absent else VIRTUAL, tuple(map(RigSensor.of, virtual.sensors)))
 
     @property
     def is_virtual(self) -> bool:

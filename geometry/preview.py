@@ -66,7 +66,8 @@ def _lit_rendering(
     rendering = render(
         mesh, Camera(size, size, focal, focal, (size - 1) / 2, (size - 1) / 2), inverse(mesh_from_camera)
     )
-    lit = (mesh.vertex_normals @ (mesh_from_camera[:3, :3] @ LIGHT).astype(np.float32)).clip(0)[:, None]
+    light = LIGHT * (1, -1 if elevation < 0 else 1, 1)  # the underside is lit from below
+    lit = (mesh.vertex_normals @ (mesh_from_camera[:3, :3] @ light).astype(np.float32)).clip(0)[:, None]
     return rendering, lit
 
 

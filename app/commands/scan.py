@@ -15,6 +15,7 @@ from geometry.errors import InputError
 from geometry.progress import Progress
 
 if TYPE_CHECKING:
+    from app.guidance import Guide
     from app.jobs.scan import Scanned
     from app.jobs.scene import Captured
     from capture.rig import OpenRig
@@ -29,9 +30,13 @@ def scan(
     category: Category = None,
     parent: Parent = None,
     views: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Views in a revolution (64), or most in a sweep (60).")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Views in a revolution (64) or by hand (24), or most in a sweep (60)."),
     ] = None,
     averaged: Annotated[int, typer.Option(metavar="N", min=1, help="Depth frames averaged in each view.")] = 3,
+    by_hand: Annotated[
+        bool, typer.Option("--by-hand", help="Turn the object by hand on a desk, as without a turntable.")
+    ] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Finish this object's interrupted scan.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Add a scan to the object of this name.")] = False,
     recipe: RecipeChoice = None,
@@ -50,27 +55,43 @@ def scan(
     \b
     Examples:
       turnscan scan kitchen mug --category tableware
+      turnscan scan kitchen teapot --by-hand
       turnscan scan kitchen "Breakfast table" --scene --sweep --tag daylight
     """
     from app.guidance import Guide
-    from app.jobs.rigs import rig_to_scan_with
+    from app.jobs.rigs import lacks_turntable, rig_to_scan_with, rig_to_turn_by_hand
     from app.jobs.scan import check_plan
     from app.jobs.scene import capture_frame, capture_revolution
     from app.jobs.virtual import laid_for_scan, laid_for_scene
-    from capture.rig import open_rig
+    from capture.by_hand import DESK_PLAN
+    from capture.rig import Rig, open_rig
     from capture.scanning import Plan
+    from capture.virtual.rig import VirtualRig
+    from capture.virtual.settings import DESK_RIG
     from dataset import rig_store
     from dataset.project.project import Project
     from reconstruction.recipe import load_recipe
 
     scene, tags = scene or sweep or revolution, tags or []
-    _check_options(scene, sweep and revolution, bool(category or parent or resume or again or recipe), bool(tags))
-    plan, chosen = Plan(views or Plan.views, averaged), load_recipe(recipe) if recipe else None
+    _check_options(
+        scene, sweep and revolution, bool(category or parent or resume or again or recipe or by_hand), bool(tags)
+    )
+    folder = rig_store.rig_folder(rig_folder, virtual=virtual)
+    by_hand = by_hand or (not (scene or virtual or resume) and lacks_turntable(folder))
+    if by_hand and resume:
+        raise InputError("A scan by hand cannot be resumed: scan afresh, or run `turnscan rebuild --interrupted`.")
+    plan, chosen = DESK_PLAN if by_hand else Plan(), load_recipe(recipe) if recipe else None
+    plan = replace(plan, views=views or plan.views, averaged=averaged)
     if turns := revolution or not scene:
         check_plan(plan)
     with decisions_shown(verbose), Guide() as guide:
-        known = rig_to_scan_with(rig_store.rig_folder(rig_folder, virtual=virtual), guide.progress, virtual=virtual)
-        with open_rig(known, turntable=turns, confirm=guide.ask_to_turn) as rig:
+        if desk := VirtualRig(DESK_RIG) if by_hand and virtual else None:
+            known = Rig.of(desk)
+        else:
+            known = (
+                rig_to_turn_by_hand(folder) if by_hand else rig_to_scan_with(folder, guide.progress, virtual=virtual)
+            )
+        with open_rig(known, turntable=turns and not by_hand, confirm=guide.ask_to_turn, virtual=desk) as rig:
             project = Project(project_path) if resume or again else Project.open_or_create(project_path)
             if rig.virtual:
                 rig.virtual.put(*(laid_for_scene(project) if scene else []))
@@ -87,7 +108,7 @@ def scan(
                     rig.virtual.put(laid_for_scan(obj))
                 if chosen:
                     obj.set_recipe(chosen)
-                scanned = _scan_object(obj, rig, plan, resume, guide.progress)
+                scanned = _scan_object(obj, rig, plan, guide, resume=resume, by_hand=by_hand)
     if scene:
         _show_scene(captured, as_json)
     else:
@@ -99,7 +120,9 @@ def _check_options(scene: bool, two_kinds: bool, for_object: bool, for_scene: bo
     if two_kinds:
         raise InputError("A scene is a sweep or a revolution: give one of --sweep and --revolution.")
     if scene and for_object:
-        raise InputError("--category, --parent, --resume, --again and --recipe are for objects: leave them out.")
+        raise InputError(
+            "--category, --parent, --resume, --again, --by-hand and --recipe are for objects: leave them out."
+        )
     if for_scene and not scene:
         raise InputError("--tag is for scenes: add --scene, or leave it out.")
 
@@ -124,10 +147,17 @@ def _object(
     return candidates[-1]
 
 
-def _scan_object(obj: "ProjectObject", rig: "OpenRig", plan: "Plan", resume: bool, progress: Progress) -> "Scanned":
-    from app.jobs.scan import resume_scan, take_scan
+def _scan_object(
+    obj: "ProjectObject", rig: "OpenRig", plan: "Plan", guide: "Guide", *, resume: bool, by_hand: bool
+) -> "Scanned":
+    from app.jobs.scan import resume_scan, scan_by_hand, take_scan
 
+    progress = guide.progress
     try:
+        if by_hand:
+            scanned = scan_by_hand(obj, rig, plan, guide.turner(plan, unattended=bool(rig.virtual)))
+            assert scanned  # nothing here stops it but Ctrl-C
+            return scanned
         return resume_scan(obj, rig, progress=progress) if resume else take_scan(obj, rig, plan, progress=progress)
     except KeyboardInterrupt:
         if records := [each.record() for each in obj.interrupted_scans()]:

@@ -8,6 +8,7 @@ from capture.calibration.preset import Preset
 from capture.rig import FOUND, Rig, RigSensor
 from capture.sensors import discovery
 from capture.sensors.sensor import SensorInfo
+from capture.turntables.ports import arduino_ports
 from capture.virtual.rig import VirtualRig
 from dataset.rig_store import has_rig, load_rig
 from geometry.errors import DeviceError, InputError
@@ -17,6 +18,16 @@ from geometry.progress import Progress
 def rig_to_scan_with(folder: Path, progress: Progress, *, virtual: bool) -> Rig:
     """The saved one. The virtual rig calibrates itself if it has none."""
     return calibrated_rig(progress=progress) if virtual and not has_rig(folder) else _saved(folder, virtual)
+
+
+def lacks_turntable(folder: Path) -> bool:
+    """Whether the saved rig has none; before there is a rig, whether no Arduino is plugged in."""
+    return load_rig(folder).turntable is None if has_rig(folder) else not arduino_ports()
+
+
+def rig_to_turn_by_hand(folder: Path) -> Rig:
+    """The saved one, for its lenses' calibration; before there is one, all sensors that are plugged in."""
+    return load_rig(folder) if has_rig(folder) else assemble_rig(_found(), None)
 
 
 def rig_to_examine(folder: Path, *, virtual: bool) -> Rig:

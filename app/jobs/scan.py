@@ -1,15 +1,17 @@
 """Scanning an object into a project. `app.jobs.rebuild` then makes its model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from uuid import uuid4
 
 from app.jobs.background import Background
 from app.jobs.head_start import HeadStart
 from app.jobs.rebuild import Segmented
-from capture.rig import OpenRig
+from app.jobs.virtual import laid_for_scan
+from capture.by_hand import Cue, Turner, turned_by_hand
+from capture.rig import OpenRig, RigSensor
 from capture.scanning import (
     Control,
     Plan,
@@ -22,6 +24,7 @@ from capture.scanning import (
 )
 from capture.sensors.averaging import check_averaged
 from capture.turntables.turntable import PositionLostError
+from capture.virtual.turner import virtual_turner
 from dataset.project.objects import ProjectObject
 from dataset.project.scans import Scan, ScanRecord
 from dataset.scan_folder import MOST_VIEWS
@@ -32,6 +35,7 @@ from reconstruction.cutout import Cutout
 from reconstruction.verdict import FEWEST_VIEWS
 
 DEFAULT_PLAN = Plan()
+EMPTY_AVERAGED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,19 +80,58 @@ def take_scan(
     table = turntable_of(rig)
     with obj.claimed():
         check_rig(rig, progress)
-        datum, start, name = table.datum(), starting_angle(table, plan), uuid4().hex
-        shared = {"revolution": name, "planned": plan.views, "averaged": plan.averaged, "settle": plan.settle}
-        shared |= {"datum": datum, "first_angle": start}
-        scans = [
-            obj.start_scan(
-                ScanRecord(sensor=known.info, depth_verified=known.depth_verified, views=[], **shared),
-                known.calibration,
-                known.table,
-                known.empty,
-            )
-            for known in rig.rig.sensors
-        ]
-        return _record(obj, scans, rig, plan, start, control or Control(), progress, on_view)
+        datum, start = table.datum(), starting_angle(table, plan)
+        scans = _begin(obj, rig.rig.sensors, plan, datum, start)
+        stops = partial(revolution, rig, plan, start, control or Control())
+        return _record(obj, scans, rig, plan, stops, progress, on_view)
+
+
+def scan_by_hand(
+    obj: ProjectObject,
+    rig: OpenRig,
+    plan: Plan,
+    turner: Turner,
+    control: Control | None = None,
+    progress: Progress = silent,
+    on_view: OnView | None = None,
+) -> Scanned | None:
+    """The object is turned by hand on a desk, which needs no turntable and no calibration.
+
+    None if it is stopped before it has begun. The virtual rig has a hand of its own, and the turner only looks on.
+    """
+    check_plan(plan)
+    control = control or Control()
+    if rig.virtual:
+        turner = virtual_turner(rig.virtual, laid_for_scan(obj), plan.views, turner)
+    with obj.claimed():
+        turner.ask(Cue.CLEAR)
+        if control.stopped:
+            return None
+        empties = [rig.take(number, EMPTY_AVERAGED) for number in range(len(rig.sensors))]
+        turner.ask(Cue.PLACE)
+        if control.stopped:
+            return None
+        sensors = zip(rig.rig.sensors, empties, strict=True)
+        scans = _begin(obj, [replace(known, table=None, empty=empty) for known, empty in sensors], plan)
+        views = turned_by_hand(rig, empties[0], plan, turner, control)
+        return _record(obj, scans, rig, plan, lambda _: views, progress, on_view)
+
+
+def _begin(
+    obj: ProjectObject, sensors: Sequence[RigSensor], plan: Plan, datum: str | None = None, start: float = 0
+) -> list[Scan]:
+    """An empty scan for each sensor."""
+    shared = {"revolution": uuid4().hex, "planned": plan.views, "averaged": plan.averaged, "settle": plan.settle}
+    shared |= {"datum": datum, "first_angle": start}
+    return [
+        obj.start_scan(
+            ScanRecord(sensor=known.info, depth_verified=known.depth_verified, views=[], **shared),
+            known.calibration,
+            known.table,
+            known.empty,
+        )
+        for known in sensors
+    ]
 
 
 def resume_scan(
@@ -115,7 +158,8 @@ def resume_scan(
             raise ScanError("The object or the plate has moved since the scan was interrupted: scan it afresh.")
         for scan in scans:
             scan.reopen()
-        return _record(obj, scans, rig, plan, start, control or Control(), progress, on_view)
+        stops = partial(revolution, rig, plan, start, control or Control())
+        return _record(obj, scans, rig, plan, stops, progress, on_view)
 
 
 def check_plan(plan: Plan) -> None:
@@ -149,12 +193,15 @@ def _record(
     scans: list[Scan],
     rig: OpenRig,
     plan: Plan,
-    start: float,
-    control: Control,
+    stops: Callable[[int], Iterator[list[View]]],
     progress: Progress,
     on_view: OnView | None,
 ) -> Scanned:
-    """Each sensor's views are stored and cut out on a thread of its own."""
+    """Each sensor's views are stored and cut out on a thread of its own. `stops` yields them, from a given one on.
+
+    Once finished, the scans take the place of any that were refused and never gave a model.
+    """
+    refused = obj.usable_scans() if obj.refusal() and not obj.model() else []
     head_start, stored = HeadStart(obj, scans, rig.rig.sensors), [len(scan.record().views) for scan in scans]
 
     def catch_up(sensor: int) -> None:
@@ -176,7 +223,7 @@ def _record(
             threads = [stack.enter_context(Background()) for _ in scans]
             for sensor, thread in enumerate(threads):
                 thread.run(partial(catch_up, sensor))
-            for index, views in enumerate(revolution(rig, plan, start, control, first), first):
+            for index, views in enumerate(stops(first), first):
                 for sensor, view in enumerate(views):
                     threads[sensor].run(partial(keep, sensor, index, view))
                 progress("Scanning", min(stored), plan.views)
@@ -184,4 +231,6 @@ def _record(
     finally:
         if min(stored) < plan.views:
             head_start.abandon()
+    for scan in refused if min(stored) == plan.views else ():
+        obj.set_aside(scan)
     return Scanned(scans, min(stored) == plan.views, head_start)

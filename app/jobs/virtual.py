@@ -59,14 +59,16 @@ def laid_for_scene(project: Project) -> list[Body]:
     return [obj.at(*place) for obj, place in zip(objects, CLUTTER.values(), strict=False)] or clutter()
 
 
-def carrier(virtual: VirtualRig, info: SensorInfo, control: Control) -> Callable[[object], None]:
+def carrier(
+    virtual: VirtualRig, info: SensorInfo, control: Control, arc: float = CARRY_ARC
+) -> Callable[[object], None]:
     """Each call carries a sensor a little further round the table. At the end of the arc it stops the sweep."""
     sensor, carried = next(sensor for sensor in virtual.sensors if sensor.info == info), 0.0
 
     def carry(_: object) -> None:
         nonlocal carried
         sensor.table_from_camera = turn_about_z(CARRY_STEP) @ sensor.table_from_camera
-        if (carried := carried + CARRY_STEP) > CARRY_ARC:
+        if (carried := carried + CARRY_STEP) > arc:
             control.stop()
 
     return carry

@@ -75,8 +75,8 @@ class MainWindow(QMainWindow):
         self.toast.place()
 
     def closeEvent(self, event: QCloseEvent) -> None:  # noqa: N802
-        busy = self.state.tasks.shown()
-        words = f"{busy[0].title} is not finished. What has been stored so far is kept." if busy else ""
+        busy = [f"{task.title} is not finished." for task in self.state.tasks.shown()]
+        words = "\n".join([*busy, "", "What has been stored so far is kept."])
         if not self._pages_may_leave() or (busy and not confirmed(self, "Quit now?", words, "Quit")):
             event.ignore()
             return

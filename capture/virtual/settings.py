@@ -133,3 +133,7 @@ class RigSettings:
     """Scales the width and height of every image."""
     real_time: bool = False
     """Whether moves and frames take as long as real ones."""
+
+
+DESK_RIG = RigSettings(BARE_DESK, (REALSENSE,))
+"""A sensor and no turntable."""

@@ -1,7 +1,7 @@
 """Building a scan's folder from a plain scan folder, or from frames."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -9,13 +9,14 @@ from uuid import uuid4
 from capture.sensors.sensor import SensorInfo
 from dataset.files import write_files
 from dataset.project.scans import ScanRecord, TakenView, first_files, image_files, stored_table
+from dataset.project.scenes import Scene, SceneFrame
 from dataset.project.store import Store
 from dataset.reading import read_bytes
 from dataset.scan_folder import MOST_VIEWS, ScanFolder, angles_text, frame_files, grey, pose_files
 from geometry.camera import Calibration
 from geometry.errors import InputError
 from geometry.formats import images
-from geometry.formats.calibration import StoredCalibration
+from geometry.formats.calibration import StoredCalibration, StoredTable, StoredTarget
 from geometry.frame import Frame
 from geometry.progress import Progress
 from geometry.threads import in_parallel
@@ -46,8 +47,7 @@ def staged_copy(store: Store, scan: ScanFolder, record: ScanRecord, progress: Pr
 
         def copy(index: int) -> None:
             scan[index]  # decoding it finds any damage
-            files = image_files(scan, index).items()
-            write_files({staged / kind / f"{index:03d}{file.suffix.lower()}": read_bytes(file) for kind, file in files})
+            _copy_view(scan, index, staged, index)
             if no_color:
                 write_files({staged / f"color/{index:03d}.png": no_color})
 
@@ -72,3 +72,27 @@ def staged_frames(store: Store, frames: Iterable[Frame], source: Path) -> Iterat
         record = ScanRecord(sensor=sensor, revolution=uuid4().hex, planned=len(views), views=views)
         write_files(first_files(staged, record, frame.calibration, stored_table(None, record.revolution), None))
         yield staged
+
+
+@contextmanager
+def staged_scene_frames(
+    scene: Scene, frames: Sequence[SceneFrame], target: StoredTarget, progress: Progress
+) -> Iterator[Path]:
+    """A scene's frames of one sensor as a scan, with their poses if all have one."""
+    with scene.store.staging() as staged:
+        for index, frame in enumerate(frames):
+            progress("Copying the frames", index, len(frames))
+            _copy_view(ScanFolder(frame.folder, infrared=True), 0, staged, index)
+        first, views = frames[0].record(), [TakenView(running_time=frame.record().running_time) for frame in frames]
+        facts = {"sensor": first.sensor, "depth_verified": first.depth_verified, "from_scene": scene.id}
+        record = ScanRecord(revolution=uuid4().hex, planned=len(views), views=views, **facts)
+        rig = StoredTable(revolution=record.revolution, target=target)
+        poses = [pose for frame in frames if (pose := frame.scene_from_camera()) is not None]
+        files = first_files(staged, record, frames[0].calibration(), rig, None)
+        write_files(files | (pose_files(poses, staged) if len(poses) == len(frames) else {}))
+        yield staged
+
+
+def _copy_view(scan: ScanFolder, index: int, folder: Path, number: int) -> None:
+    files = image_files(scan, index).items()
+    write_files({folder / kind / f"{number:03d}{file.suffix.lower()}": read_bytes(file) for kind, file in files})

@@ -1,6 +1,8 @@
 """Open3D's screened Poisson, as a field that can be closed like any other."""
 
 import multiprocessing
+import os
+import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import cv2
@@ -17,11 +19,22 @@ def signed_distances(cloud: Cloud, grid: Grid, depth: int, *, on_table: bool) ->
     """It runs in a child process, because it holds the GIL and has been known to crash."""
     if len(cloud.points) < FEWEST_POINTS or not np.isfinite(cloud.points).all():
         raise ScanError("Too few points are left to mesh: loosen the recipe's filters or make its voxels smaller.")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as child:
         try:
             return child.submit(_solve, _with_base(cloud, grid) if on_table else cloud, grid, depth).result()
         except (BrokenExecutor, RuntimeError) as error:
             raise ScanError("Open3D's Poisson solver failed: lower poisson_depth or use the default recipe.") from error
+
+
+def _end_with_parent() -> None:
+    """A pool's process would wait for ever on one that was killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _with_base(cloud: Cloud, grid: Grid) -> Cloud:

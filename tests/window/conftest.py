@@ -10,6 +10,7 @@ from PySide6.QtCore import QSettings
 from app.window.background.child import Child
 from app.window.main_window import SIZE, MainWindow
 from app.window.state import State
+from tests.window.hands import PATIENCE
 
 
 def pytest_configure(config):
@@ -52,6 +53,11 @@ def window(qtbot, state):
     state.tasks.close()
     window.hide()
     window.deleteLater()
+
+
+@pytest.fixture
+def wait(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QFileDialog, QPushButton, QTabWidget
 
+from app.jobs import merge
+from app.jobs.importing import import_any
 from app.jobs.rebuild import build_model
 from app.jobs.scan import take_scan
 from app.window.driver.station import Found
@@ -15,11 +17,19 @@ from app.window.pages import PAGES
 from app.window.pages.adjust.apply import ApplyDialog
 from app.window.pages.adjust.form import RecipeForm
 from app.window.pages.inspect.coloring import UNSEEN_COLOR
+from app.window.pages.pick_object import PickObjectDialog
 from app.window.services.projects import Projects
 from app.window.services.rig import RigState
+from capture.sensors.sensor import SensorInfo
+from capture.virtual.motions import moving_sensor_scan
+from capture.virtual.settings import RigSettings
 from dataset.project.project import Project
+from dataset.withholding import withhold
+from geometry.errors import ScanError
 from reconstruction.recipe import Recipe, load_recipe
+from tests.app.doubts import MISFIT, REASON, refusing
 from tests.app.rigs import QUICK, small_rig
+from tests.reconstruction.scans import scan_of, write_scan
 from tests.window.hands import PATIENCE, crash, press, retype, spot
 
 LEFT = Qt.MouseButton.LeftButton
@@ -196,6 +206,87 @@ def test_settings_that_contradict_each_other_cannot_be_built(visit):
     page.form.settings["depth_range", "near_mm"].fields[0].setValue(2000)
     assert page.subtitle.text() == "Depth range should have near below far."
     assert not page.rebuild.isEnabled()
+
+
+@pytest.mark.parametrize("choice", ["Use the defaults", "Use the paper's stages"])
+def test_each_recipe_choice_is_built_in_the_worker(visit, state, settle, messages, tmp_path, choice):
+    (obj,) = import_any(state.project, write_scan(scan_of("carton"), tmp_path / "carton")).objects
+    state.select_object(obj.id)
+    page = visit("Adjust")
+    next(action for action in page.actions() if action.text() == choice).trigger()
+    recipe = page.draft.recipe()
+    press(page, "Rebuild")
+    settle()
+    assert [each.text for each in messages] == ["The model is rebuilt."]
+    assert obj.model().report().recipe == obj.recipe() == recipe
+
+
+def test_cancelling_one_model_leaves_the_others_waiting(visit, state, window, scanned, settle):
+    import_any(state.project, Project(scanned).object(2).scans()[0].folder)
+    models = visit("Inspect").models
+    models.add(2)
+    models.add(3)
+    press(window.task_strip, "Cancel")
+    settle()
+    assert [len(state.project.object(id).models()) for id in (2, 3)] == [1, 1]
+
+
+@pytest.fixture
+def refused(state, visit, monkeypatch):
+    """The mug's second model was refused before the project was opened."""
+    monkeypatch.setattr(merge, "merge", refusing(merge.merge))
+    with pytest.raises(ScanError):
+        build_model(state.project.object(2))
+    return visit("Inspect")
+
+
+def test_a_doubtful_model_is_shown_with_its_misfit_and_can_be_used(refused, state, window, settle):
+    shown = refused.doubtful
+    assert shown.isVisible() and shown.reason.text() == REASON
+    assert np.array_equal(shown.misfit.pixels, MISFIT) and len(shown.view.shapes["model"].mesh.faces) > 1000
+    press(refused, "Use it anyway")
+    settle()
+    assert refused.model.version == 2 and refused.caution.isVisible() and REASON in refused.caution.text()
+    assert window.go_to("Library").grid.cards[0].badge == "Doubtful"
+
+
+def test_a_doubtful_model_can_be_dropped_for_the_earlier_one(refused, state, settle):
+    press(refused, "Keep the earlier model")
+    settle()
+    assert (refused.model.version, refused.objects.problem(2), refused.doubtful.isVisible()) == (1, None, False)
+
+
+def test_a_reports_advice_is_shown(visit, state):
+    model, advice = state.project.object(2).model(), "Scan it again from above."
+    (model.folder / "report.json").write_bytes(model.report().model_copy(update={"advice": advice}).as_json())
+    assert (caution := visit("Inspect").caution).isVisible() and caution.text() == advice
+
+
+def test_a_sweep_and_a_click_make_an_object(visit, state, qtbot, wait, settle):
+    sweep = moving_sensor_scan("robot", 17, settings=RigSettings(resolution=0.5), pose_error=0.003)
+    scene = state.project.add_scene("Workshop", "sweep")
+    for view in sweep.views:
+        scene.add_frame(view, SensorInfo("virtual", "1", "Stereo"), view.world_from_camera)
+    withhold(scene, [1])
+    state.select_scene(1)
+    press(page := visit("Scenes"), "Make an object…")
+    dialog = page.findChild(PickObjectDialog)
+    dialog.slider.setValue(2)
+    settle()
+    assert not dialog.make.isEnabled()
+    on_robot = np.median(np.argwhere(sweep.truths[3].silhouette()), axis=0)[::-1]
+    qtbot.mouseClick(dialog.picture, LEFT, pos=spot(dialog.picture, on_robot))
+    press(dialog, "Make the object")
+    wait(lambda: state.object_id == 3)
+    settle()
+    obj = state.project.object(3)
+    views = obj.scans()[0].views()
+    assert (obj.record().name, state.object_id) == ("Workshop", 3)
+    assert views.world_from_camera == pytest.approx(
+        np.array([each.world_from_camera for each in sweep.views[1:]]), abs=1e-6
+    )
+    u, v = map(round, views[2].target)
+    assert sweep.truths[3].silhouette(image="depth")[v, u]
 
 
 def test_a_crash_is_a_message_and_the_next_model_is_made(visit, state, messages, settle):

@@ -1,5 +1,6 @@
 """The operator's flow on the virtual rig, by clicks and keys."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
+from app.window import main_window
 from app.window.background.child import Link
 from app.window.driver import station
 from app.window.services.objects import Objects
@@ -14,14 +16,10 @@ from app.window.services.rig import RigState
 from app.window.widgets import view3d
 from capture.virtual.objects import built_in
 from capture.virtual.rig import VirtualRig
+from capture.virtual.settings import DESK_RIG
 from dataset.rig_store import load_rig, save_rig
 from tests.app.rigs import truly_calibrated
-from tests.window.hands import PATIENCE, SMALL_RIG, VIEWS, press, retype, spot, true_centre, unplug
-
-
-@pytest.fixture
-def wait(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+from tests.window.hands import SMALL_RIG, VIEWS, press, retype, spot, true_centre, unplug
 
 
 @pytest.fixture
@@ -156,6 +154,59 @@ def test_cancelling_keeps_the_views_and_says_nothing(window, state, connected, w
     assert page.start.text() == "Resume" and not messages
     retype(page.name, "ball", enter=False)
     assert (page.name.text(), page.start.text(), page.scanner.again) == ("ball", "Scan", None)
+
+
+def test_a_sensor_alone_scans_an_object_that_is_turned_by_hand(window, state, rig, wait, tmp_path, monkeypatch):
+    monkeypatch.setattr(view3d, "start_graphics", lambda _: 1 / 0)
+    rig.virtual_settings = replace(DESK_RIG, resolution=0.5)
+    state.open_project(tmp_path / "desk", create=True)
+    press(page := window.go_to("Scan"), "Use the virtual rig")
+    wait(lambda: page.desk.pixels is not None and rig.idle)
+    assert page.views.value() == 24 and not page.way.isVisible()
+    page.views.setValue(16)
+    page.averaged.setValue(1)
+    retype(page.name, "robot")
+    for words in ("Clear that spot", "Put the object"):
+        wait(lambda words=words: words in page.prompt.words.text())
+        press(page, "Continue")
+    wait(lambda: "by about 30 degrees" in page.prompt.words.text())
+    wait(page.inspect.isVisible)
+    views = state.project.object(1).scans()[0].views()
+    assert (len(views), views.angles, views.rig.table()) == (16, None, None)
+    assert views.empty()
+
+
+def test_a_stopped_scan_is_built_from_its_views_or_refused_and_then_resumed(window, state, connected, wait):
+    page, objects = begin_scan(window, wait, "robot"), state.service(Objects)
+    press(page, "Stop")
+    wait(lambda: connected.idle)
+    press(page, "Use these views")
+    wait(lambda: objects.rows[1].refusal and not page.models.holds(1))
+    assert objects.rows[1].refusal.reason in window.toast.words.text()
+    press(page, "Resume")
+    wait(lambda: objects.rows[1].state == "ready")
+
+    page.views.setValue(20)
+    retype(page.name, "robot 2")
+    wait(lambda: page.scanner.running and page.scanner.taken.views >= 18)
+    press(page, "Stop")
+    wait(lambda: connected.idle)
+    if page.scanner.interrupted:  # a busy computer may have let it finish
+        press(page, "Use these views")
+    wait(lambda: objects.rows[2].state == "ready")
+    assert (page.start.text(), page.name.text()) == ("Scan", "robot 3")
+
+
+def test_quitting_names_the_scan_among_other_work(window, state, connected, wait, monkeypatch):
+    asked = []
+    monkeypatch.setattr(main_window, "confirmed", lambda _, question, words, yes: asked.append(words))
+    texture = state.tasks.run("Texture of mug", lambda link: link.cancelled.wait())
+    begin_scan(window, wait, "box")
+    assert not window.close()
+    assert "Scan of box is not finished" in asked[0] and "Texture of mug" in asked[0]
+    texture.cancel()
+    connected.cancel()
+    wait(lambda: connected.idle)
 
 
 def test_a_scan_needs_a_name(window, state, connected, messages):

@@ -1,5 +1,6 @@
 """A warm process for work that may crash in native code or hold the GIL."""
 
+import atexit
 import copy
 import faulthandler
 import itertools
@@ -103,8 +104,9 @@ class Child:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, self._log_file), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, self._log_file))
         self.process.start()
+        atexit.register(self.close)  # or Python would wait for it; a daemon could start no process of its own
         theirs.close()
         threading.Thread(target=self._read, args=(self._pipe, self.process), daemon=True).start()
 

@@ -1,5 +1,6 @@
 """Calibrating, scanning and capturing scenes in the driver's process, by the jobs that the command line runs."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from app.jobs import calibrate as calibration
-from app.jobs.scan import Scanned, StoredView, resume_scan, take_scan
+from app.jobs.scan import Scanned, StoredView, resume_scan, scan_by_hand, take_scan
 from app.jobs.scene import Captured, capture_frame, capture_revolution, capture_sweep
 from app.jobs.virtual import carrier, laid_for_scan, laid_for_scene
-from app.window.background.child import Link
+from app.window.background.child import CancelledError, Link
 from app.window.driver.live_cloud import LiveCloud
 from app.window.driver.station import Pictures, Question, live_picture_held, station
 from app.window.worker import jobs
+from capture.by_hand import Cue, Turner
 from capture.calibration.board_poses import CALIBRATION_POSES, BoardPose
 from capture.calibration.holding import Guidance
 from capture.calibration.operator import Chore, Operator
@@ -29,8 +31,11 @@ from dataset.project.project import Project
 from dataset.rig_store import save_rig
 from geometry.charuco import BOARD
 from geometry.errors import ScanError
-from geometry.frame import View
+from geometry.frame import Frame, View
 from reconstruction.recipe import Recipe
+
+LONGEST_SWEEP = 300
+"""Frames: enough to walk round a large object. The operator stops it sooner."""
 
 _unbuilt: dict[tuple[Path, int], Scanned] = {}
 
@@ -97,7 +102,9 @@ def calibrate(steps: calibration.Steps, unattended: bool, link: Link) -> None:
                 hands.do(Chore.PLACE_OBJECT)
 
 
-def start_scan(project: Path, id: int | None, name: str, category: str | None, plan: Plan, link: Link) -> Ending:
+def start_scan(
+    project: Path, id: int | None, name: str, category: str | None, plan: Plan, by_hand: bool, link: Link
+) -> Ending:
     """Name this object, or with no id a new one. Its id is sent before the scan begins."""
     if id is None:
         id = Project(project).add_object(name, category).id
@@ -105,7 +112,33 @@ def start_scan(project: Path, id: int | None, name: str, category: str | None, p
         (obj := Project(project).object(id)).rename(name)
         obj.recategorise(category)
     link.send(id)
-    return scan(project, id, plan, link)
+    return _scan_by_hand(project, id, plan, link) if by_hand else scan(project, id, plan, link)
+
+
+def _scan_by_hand(project: Path, id: int, plan: Plan, link: Link) -> Ending:
+    here, said = station(), None
+
+    def watch(cue: Cue, frame: Frame, taken: int) -> None:
+        nonlocal said
+        if link.cancelled.is_set():
+            raise CancelledError
+        if said != (said := cue):
+            link.send(Question(cue.words(plan), waits=False))
+        link.send(Pictures.of(0, frame, width=here.width))
+
+    def on_view(stored: StoredView) -> None:
+        if stored.sensor == 0:
+            link.send(Taken(stored.index + 1, plan.views, None))
+
+    turner = Turner(lambda cue: here.ask(cue.words(plan)), watch)
+    with here.capturing(link) as opened:
+        obj, plan = Project(project).object(id), _settled(plan, opened)
+        try:
+            scanned = scan_by_hand(obj, opened, plan, turner, here.control, link, on_view)
+        finally:
+            if opened.virtual:
+                opened.virtual.let_go()
+    return Ending(bool(scanned and scanned.finished), head_start=False)
 
 
 def scan(project: Path, id: int, plan: Plan | None, link: Link) -> Ending:
@@ -171,7 +204,7 @@ def capture_scene(
 
 def _sweep(project: Project, opened: OpenRig, name: str, tags: list[str], sensor: int, link: Link) -> Captured:
     control, virtual = station().control, opened.virtual
-    carry = carrier(virtual, opened.sensors[sensor].info, control) if virtual else None
+    carry = carrier(virtual, opened.sensors[sensor].info, control, math.tau) if virtual else None
     mounts = [(each, each.table_from_camera) for each in virtual.sensors] if virtual else []
 
     def show(tracked: TrackedFrame) -> None:
@@ -180,7 +213,9 @@ def _sweep(project: Project, opened: OpenRig, name: str, tags: list[str], sensor
             carry(tracked)
 
     try:
-        return capture_sweep(project, opened, name, tags, sensor, control=control, progress=link, on_frame=show)
+        return capture_sweep(
+            project, opened, name, tags, sensor, LONGEST_SWEEP, control=control, progress=link, on_frame=show
+        )
     finally:
         for each, mount in mounts:
             each.table_from_camera = mount

@@ -193,8 +193,7 @@ class LibraryPage(Page):
             self.state.objects_changed.emit()
 
     def _rescan(self) -> None:
-        self.state.service(Scanner).aim_at(self._objects()[0])
-        self.state.page_wanted.emit("Scan")
+        self.state.service(Scanner).scan_selected()
 
     def _rebuild(self) -> None:
         for id in [id for id in self.grid.selected() if has_scan(self.objects.rows[id])]:

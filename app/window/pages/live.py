@@ -35,6 +35,14 @@ class Stream(QObject):
         self._rig.changed.connect(self._follow_rig)
         view.shown.connect(self._follow_rig)
 
+    def show_in(self, view: ImageView) -> None:
+        """Feed another view from now on."""
+        if view is not self._view:
+            self._view.shown.disconnect(self._follow_rig)
+            view.shown.connect(self._follow_rig)
+            self._view = view
+            self._ask()
+
     @property
     def sensor(self) -> int:
         return max(self.sensors.currentIndex(), 0)
@@ -107,4 +115,4 @@ def ways_to_connect(state: State) -> list[tuple[str, Callable[[], object]]]:
     """The buttons of a page that needs a rig and has none."""
     rig = state.service(RigState)
     ways = [("Set up the rig", lambda: state.page_wanted.emit("Rig")), ("Use the virtual rig", rig.connect_virtual)]
-    return [("Connect", rig.reconnect), *ways] if rig.can_reconnect else [*ways]
+    return [("Connect", rig.reconnect if rig.can_reconnect else rig.connect_found), *ways]

@@ -59,6 +59,12 @@ class Page(QWidget):
     def show_body(self) -> None:
         self._stack.setCurrentWidget(self.body)
 
+    def show_instead(self, widget: QWidget) -> None:
+        """In place of the body."""
+        if self._stack.indexOf(widget) < 0:
+            self._stack.addWidget(widget)
+        self._stack.setCurrentWidget(widget)
+
     def show_empty(self, icon: str, title: str, words: str, *buttons: tuple[str, Callable[[], object]]) -> None:
         self.empty.say(icon, title, words, *buttons)
         self._stack.setCurrentWidget(self.empty)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QStackedWidget
 
 from app.window.commands import Command
 from app.window.driver.station import Pictures
@@ -16,7 +17,7 @@ from app.window.services.rig import RigState
 from app.window.services.scanner import Scanner
 from app.window.state import State
 from app.window.theme import set_icon
-from app.window.widgets.controls import Line, button, label
+from app.window.widgets.controls import Line, Segments, button, label
 from app.window.widgets.fields import Number, Text, field
 from app.window.widgets.image_view import ImageView
 from app.window.widgets.layouts import PANEL_WIDTH, card, column, holding, row, split
@@ -25,12 +26,14 @@ from app.window.widgets.shapes import GUIDE_INK, plate_lines
 from app.window.widgets.view3d import View3D
 from app.window.words import next_name, size_words
 from app.window.worker.jobs import Unsaved
+from capture.by_hand import DESK_PLAN
 from capture.scanning import Plan
 from dataset.project.objects import ProjectObject
 from dataset.scan_folder import MOST_VIEWS
 from reconstruction.verdict import FEWEST_VIEWS
 
 PLATE_RADIUS = 0.15
+ON_TABLE, BY_HAND = "On the turntable", "By hand"
 
 
 class ScanPage(Page):
@@ -41,14 +44,16 @@ class ScanPage(Page):
         self._named: ProjectObject | None = None
         self._cloud: object = None
         self._shown_id: int | None = None
-        views: Any = state.settings.value("scan/views", Plan.views, int)
+        self._counted, self._views_key = 0, ""
+        self.way, self.advice = Segments((ON_TABLE, BY_HAND)), label(role="warning", wrap=True)
         self.name, self.category = Text("Blue mug"), Text("Optional")
-        self.views, self.averaged = Number(views, FEWEST_VIEWS, MOST_VIEWS), Number(Plan.averaged, 1, 30)
+        self.views, self.averaged = Number(Plan.views, FEWEST_VIEWS, MOST_VIEWS), Number(Plan.averaged, 1, 30)
         self.averaged.setToolTip("Depth frames that are averaged in each view")
         self.ring, self.words, self.result = Ring(), label(role="muted", wrap=True), Line()
         self.words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.live, self.view = ImageView("Waiting for the sensor…", "Colour"), View3D(state.tasks)
         self.live_depth = ImageView(caption="Depth")
+        self.desk = ImageView("Waiting for the sensor…", "Keep the object in the middle")
         self._framed: object = None
         self.stream, self.prompt = Stream(state, self.live), Prompt(self.rig)
         self._declare_commands()
@@ -59,21 +64,29 @@ class ScanPage(Page):
         self.models.made.connect(self._show_model)
         self.models.saved.connect(lambda id: self.inspect.setVisible(id == self._shown_id))
         self.objects.changed.connect(self._suggest)
-        self.refresh_on(self.rig.changed, self.scanner.changed, self.objects.changed)
+        self.refresh_on(self.rig.changed, self.scanner.changed, self.objects.changed, self.way.chosen)
         self.setFocusProxy(self.name)
         self._suggest()
 
+    @property
+    def by_hand(self) -> bool:
+        return bool(self.rig.status and (self.way.choice == BY_HAND or not self.rig.status.turntable))
+
     def refresh(self) -> None:
         rig, status, scanner = self.rig, self.rig.status, self.scanner
-        usable = bool(status and status.turntable and status.calibrated)
+        usable = bool(status and status.calibrated) or self.by_hand
+        self.way.setVisible(bool(status and status.turntable))
+        self._show_views()
         self.start.setEnabled(rig.idle and usable)
-        self.start.setText("Resume" if scanner.interrupted else "Scan again" if scanner.again else "Scan")
+        self.start.setText("Resume" if scanner.resumable else "Scan again" if scanner.again else "Scan")
         for action in (self.pause, self.stop):
             action.setVisible(scanner.running)
         self.start.setVisible(not scanner.running)
         self.pause.setText("Resume" if rig.paused else "Pause")
         set_icon(self.pause, "play" if rig.paused else "pause")
-        self.afresh.setVisible(scanner.interrupted)
+        self.use_views.setVisible(scanner.interrupted)
+        self.use_views.setEnabled(not (scanner.again and self.models.holds(scanner.again.id)))
+        self.afresh.setVisible(scanner.resumable)
         self.afresh.setEnabled(self.start.isEnabled())
         self.another.setVisible(bool(scanner.again) and not scanner.running)
         self._form.setEnabled(not scanner.running)
@@ -86,13 +99,12 @@ class ScanPage(Page):
         elif rig.task and rig.task.title:
             self.show_empty("plug", f"{rig.task.title}…", "The rig will be ready in a moment.")
         elif not status:
-            self.show_empty(
-                "rig", "No rig is connected", "Scans need a turntable and a sensor.", *ways_to_connect(self.state)
-            )
+            words = "A depth sensor is all that you need. Without a turntable, you turn the object by hand."
+            self.show_empty("rig", "No rig is connected", words, *ways_to_connect(self.state))
         else:
-            title = "The rig is not calibrated" if status.turntable else "This rig has no turntable"
             go = "Go to Rig", lambda: self.state.page_wanted.emit("Rig")
-            self.show_empty("target", title, "A scan must know where the table is.", go)
+            by_hand = "Turn it by hand", lambda: self.way.choose(BY_HAND)
+            self.show_empty("target", "The rig is not calibrated", "A scan must know where the table is.", go, by_hand)
 
     def show_body(self) -> None:
         arriving = not self.body.isVisible()
@@ -102,20 +114,23 @@ class ScanPage(Page):
 
     def _declare_commands(self) -> None:
         rig, scanner = self.rig, self.scanner
-        self.start = self.command(Command("Scan", self._go, "Return", "play", "Scan the object on the table"))
+        self.start = self.command(Command("Scan", self._go, "Return", "play", "Scan the object"))
         self.start.setShortcuts([QKeySequence("Return"), QKeySequence("Enter")])
         self.pause = self.command(Command("Pause", lambda: rig.pause(not rig.paused), "Space", "pause"))
         self.stop = self.command(Command("Stop", rig.stop, "Esc", "stop", "Stop, and keep the views so far"))
         self.afresh = self.command(Command("Start over", self._start, tip="Scan this object from its first view"))
+        tip = "Make the model now. That works if the views show the object from all round"
+        self.use_views = self.command(Command("Use these views", scanner.use_views, tip=tip))
         self.another = self.command(Command("New object", lambda: scanner.aim_at(None), tip="Leave this one as it is"))
         self.inspect = self.command(Command("Inspect", self._inspect, None, "cube", "Look at this model closely"))
 
     def _lay_out(self) -> None:
         numbers = row(field("Views", self.views), field("Frames a view", self.averaged))
-        self._form = holding(column(field("Name", self.name), field("Category", self.category), numbers))
+        self._form = holding(column(field("Name", self.name), field("Category", self.category), self.way, numbers))
         panel = card(
             self._form,
             button(self.start, primary=True),
+            button(self.use_views),
             row(button(self.afresh), button(self.another), button(self.pause), button(self.stop)),
             self.prompt,
             None,
@@ -126,12 +141,24 @@ class ScanPage(Page):
         )
         panel.setMinimumWidth(PANEL_WIDTH)
         self.result.setMinimumHeight(30)
-        model = holding(column(self.view, row(self.result, button(self.inspect))))
+        self._stage = QStackedWidget()
+        for each in (self.view, self.desk):
+            self._stage.addWidget(each)
+        model = holding(column(self._stage, self.advice, row(self.result, button(self.inspect))))
         live = holding(column(self.live, self.live_depth, self.stream.sensors))
         self.body.setLayout(row(split(self.state.settings, "scan", (panel, PANEL_WIDTH), model, (live, 340))))
         self.view.show_lines("plate", plate_lines(PLATE_RADIUS), GUIDE_INK, 1)
         self.view.look_at(np.array([0, 0, 0.04]), PLATE_RADIUS)
         self.inspect.setVisible(False)
+        self.advice.hide()
+
+    def _show_views(self) -> None:
+        """Each way of scanning remembers its own number."""
+        key, usual = ("scan/views_by_hand", DESK_PLAN.views) if self.by_hand else ("scan/views", Plan.views)
+        if key != self._views_key:
+            views: Any = self.state.settings.value(key, usual, int)
+            self._views_key = key
+            self.views.show_value(views)
 
     def _show_object(self) -> None:
         if (again := self.scanner.again) != self._named:
@@ -150,10 +177,16 @@ class ScanPage(Page):
         planned = taken.planned if scanner.running or taken.views else round(self.views.value())
         halted, whole = scanner.interrupted or self.rig.paused, taken.views == planned
         self.ring.count(taken.views, planned, "warning" if halted else "good" if whole else "accent")
+        if self.by_hand and scanner.running and taken.views > self._counted:
+            QApplication.beep()  # the operator's eyes are on the object
+        self._counted = taken.views
         if scanner.running:
-            self.words.setText("Paused" if self.rig.paused else "Scanning. Keep your hands clear.")
+            work = "Each view is taken when your hand has gone." if self.by_hand else "Scanning. Keep your hands clear."
+            self.words.setText("Paused" if self.rig.paused else work)
         elif scanner.interrupted:
-            self.words.setText("These views are saved. Leave the object as it is to resume.")
+            self.words.setText("These views are saved." + " Leave the object as it is to resume." * scanner.resumable)
+        elif self.by_hand:
+            self.words.setText("You turn the object by hand on the desk.\nPress Enter to begin.")
         elif scanner.again and scanner.again.model():
             self.words.setText("Lay it on another side,\nand press Enter.")
         else:
@@ -165,18 +198,30 @@ class ScanPage(Page):
 
     def _show_result(self) -> None:
         obj = None if self.scanner.running else self.scanner.obj
+        self._show_stage()
         if obj and self.models.failure(obj.id):
-            self.result.setText("The model failed. The scan is kept, and the Library says why.")
+            self.result.setText("It got no model. The scan is kept, and Inspect says why.")
+            self.inspect.setVisible(True)
         elif self._shown_id:
             return
         elif obj and self.models.holds(obj.id):
             self.result.setText("Making the model. You can scan the next object meanwhile.")
         else:
-            self.result.setText("" if self.scanner.taken.views else "The object appears here as the table turns.")
+            self.result.setText(
+                "" if self.scanner.taken.views or self.by_hand else "The object appears here as the table turns."
+            )
+
+    def _show_stage(self) -> None:
+        """No cloud grows in a scan by hand, so the picture to aim by has its place."""
+        aiming = self.by_hand and not self._shown_id
+        self._stage.setCurrentWidget(self.desk if aiming else self.view)
+        self.live.setVisible(not aiming)
+        self.stream.show_in(self.desk if aiming else self.live)
 
     def _show_pictures(self, pictures: Pictures) -> None:
         self.live_depth.set_image(pictures.depth)
-        if self.rig.status and (boxes := self.rig.status.table_boxes[pictures.sensor]) and boxes != self._framed:
+        status = None if self.by_hand else self.rig.status
+        if status and (boxes := status.table_boxes[pictures.sensor]) and boxes != self._framed:
             self._framed = boxes
             self.live.zoom_to(*np.divide(boxes[0], pictures.scale))
             self.live_depth.zoom_to(*boxes[1])
@@ -187,7 +232,7 @@ class ScanPage(Page):
             self.scanner.aim_at(None)
 
     def _go(self) -> None:
-        if self.scanner.interrupted:
+        if self.scanner.resumable:
             self._clear_view()
             self.scanner.resume()
         else:
@@ -200,14 +245,16 @@ class ScanPage(Page):
             return
         for number in (self.views, self.averaged):
             number.interpretText()
-        plan = Plan(round(self.views.value()), round(self.averaged.value()))
-        self.state.settings.setValue("scan/views", plan.views)
+        usual = DESK_PLAN if self.by_hand else Plan()
+        plan = Plan(round(self.views.value()), round(self.averaged.value()), usual.settle)
+        self.state.settings.setValue(self._views_key, plan.views)
         self._clear_view()
-        self.scanner.start(self.name.text(), self.category.text().strip(), plan)
+        self.scanner.start(self.name.text(), self.category.text().strip(), plan, by_hand=self.by_hand)
 
     def _clear_view(self) -> None:
         self.view.remove("model", "cloud")
         self.inspect.setVisible(False)
+        self.advice.hide()
         self._shown_id = None
 
     def _prepare_next(self) -> None:
@@ -227,10 +274,16 @@ class ScanPage(Page):
         self._shown_id, report = id, model.report
         self.view.remove("cloud")
         self.view.show_mesh("model", model.mesh)
+        self.view.look_at(
+            np.array([0, 0, max(model.mesh.size[2] / 2, 0.04)]), max(model.mesh.size.max() / 1.5, PLATE_RADIUS)
+        )
+        self._show_stage()
+        self.advice.setText(report.advice or "")
+        self.advice.setVisible(bool(report.advice))
         figures = f"{size_words(report.size_mm)},  fit {report.fit.residual_mm:.2f} mm"
         doubt = ".  A scan is not in it: see Inspect, Scans." * bool(report.doubts)
         self.result.setText(f"{obj.record().name}:  {figures}{doubt}")
 
     def _inspect(self) -> None:
-        self.state.select_object(self._shown_id)
+        self.state.select_object(self.scanner.obj.id if self.scanner.obj else None)
         self.state.page_wanted.emit("Inspect")

@@ -10,6 +10,7 @@ from app.window.commands import Command
 from app.window.driver import captures
 from app.window.pages.live import Prompt, Stream, ways_to_connect
 from app.window.pages.page import Page
+from app.window.pages.pick_object import PickObjectDialog
 from app.window.services.deletions import Deletions
 from app.window.services.rig import RigState
 from app.window.state import State
@@ -30,7 +31,8 @@ from reconstruction.verdict import FEWEST_VIEWS
 
 KINDS = {
     "Frame": "One frame from every sensor.",
-    "Sweep": "Carry the sensor that is shown slowly round the scene, then stop.",
+    "Sweep": "Carry the sensor that is shown slowly round the scene, then stop. Go all round a thing that is "
+    "too large for the table, and you can make an object of it.",
     "Revolution": "The table turns once, and every sensor takes each view.",
 }
 REVOLUTION_VIEWS = 24
@@ -75,6 +77,8 @@ class ScenesPage(Page):
         self.label = self.command(
             Command("Label", lambda: self.state.page_wanted.emit("Label"), None, "label", starts_group=True)
         )
+        tip = "Click a thing in this scene, and make its model from the scene's frames"
+        self.make_object = self.command(Command("Make an object…", self._pick_object, None, "cube", tip))
         self.delete = self.command(
             Command("Move to the trash", lambda: self.deletions.delete([self._scene()]), keys.Delete, "trash")
         )
@@ -108,7 +112,7 @@ class ScenesPage(Page):
         self._stage.addWidget(holding(pictures))
         self._none, self._shelf = Empty(), QStackedWidget()
         self._none.say("scenes", "No scenes yet", "Arrange some objects before a sensor, and capture.")
-        buttons = row(button(self.label), None, tool(self.delete))
+        buttons = row(button(self.label), button(self.make_object), None, tool(self.delete))
         self._details = card(field("Name", self.chosen_name), field("Tags", self.chosen_tags), buttons)
         self._shelf.addWidget(self._none)
         self._shelf.addWidget(holding(column(self.list, self._details)))
@@ -167,7 +171,7 @@ class ScenesPage(Page):
             Plan(round(self.views.value())),
         )
         self._capturing = True
-        self.rig.run(name, partial(captures.capture_scene, state.project.path, *what), done, on_end=end)
+        self.rig.run(f"Capture of {name}", partial(captures.capture_scene, state.project.path, *what), done, on_end=end)
 
     def _show_scenes(self, scenes: tuple[list[Card], dict[int, SceneRecord]]) -> None:
         cards, self._records = scenes
@@ -177,6 +181,7 @@ class ScenesPage(Page):
         record = self._records.get(self.state.scene_id or 0)
         self._details.setVisible(bool(record))
         self.label.setEnabled(bool(record))
+        self.make_object.setVisible(bool(record and record.kind in ("sweep", "imported")))
         self.delete.setEnabled(bool(self.list.selected()))
         if record:
             self.chosen_name.show_text(record.name)
@@ -185,6 +190,9 @@ class ScenesPage(Page):
     def _scene(self) -> Scene:
         assert self.state.project and self.state.scene_id
         return self.state.project.scene(self.state.scene_id)
+
+    def _pick_object(self) -> None:
+        PickObjectDialog(self.state, self._scene(), self).open()
 
     def _amend(self) -> None:
         renamed, retagged = self.chosen_name.isModified(), self.chosen_tags.isModified()

@@ -59,8 +59,22 @@ class ModelQueue(QObject):
         assert state.project
         name, child = state.project.object(id).record().name, state.driver if in_driver else state.worker
         self._waiting[self._key(id)] = _Request(name, recipe, child)
-        self._failures.pop(self._key(id), None)
+        self.forget_failure(id)
         self._advance()
+
+    def add_interrupted(self, id: int) -> None:
+        """Make a model with the views that the object's interrupted scan has."""
+        state, key = self._state, self._key(id)
+
+        def concluded(_: None) -> None:
+            if key == self._key(id):
+                self.add(id)
+                state.objects_changed.emit()
+
+        state.tasks.run(None, partial(jobs.conclude, *key), concluded, child=state.worker)
+
+    def forget_failure(self, id: int) -> None:
+        self._failures.pop(self._key(id), None)
 
     def _key(self, id: int) -> Key:
         return self._state.project.path if self._state.project else Path(), id
@@ -87,11 +101,14 @@ class ModelQueue(QObject):
                 reason = str(error).partition(": ")[2] if str(error).startswith(str(project)) else str(error)
                 error = TurnscanError(f'"{request.name}" got no new model. {reason or error}')
             self._failures[key] = str(error)
-            state.report(error)
+            state.report(error, ("Inspect", inspect) if key == self._key(id) else None)
+
+        def inspect() -> None:
+            if key == self._key(id):
+                state.select_object(id)
+                state.page_wanted.emit("Inspect")
 
         def end() -> None:
-            if task.link.cancelled.is_set():
-                self._waiting.clear()
             del self._running[child]
             self._advance()
             state.objects_changed.emit()
@@ -99,4 +116,4 @@ class ModelQueue(QObject):
         self._running[child] = key
         work = partial(captures.build if child is state.driver else jobs.build, project, id, request.recipe)
         title = f"Model of {request.name}"
-        task = state.tasks.run(title, work, done, child=child, on_event=show, on_error=failed, on_end=end)
+        state.tasks.run(title, work, done, child=child, on_event=show, on_error=failed, on_end=end)

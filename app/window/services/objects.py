@@ -58,7 +58,16 @@ class Objects(QObject):
         return sorted({row.category for row in self.rows.values() if row.category})
 
     def problem(self, id: int) -> str | None:
-        return (self.listing and self.listing.damage.get(id)) or self._models.failure(id)
+        """Why it cannot be read, has no new model, or has a doubtful one."""
+        row = self.rows.get(id)
+        stored = row and ((row.refusal and row.refusal.reason) or (row.model and row.model.refusal))
+        return (self.listing and self.listing.damage.get(id)) or self._models.failure(id) or stored or None
+
+    def select_when_listed(self, id: int) -> None:
+        """Select a new object, which a listing that is being read may still lack."""
+        self._reading.cancel()
+        self._state.select_object(id)
+        self._read()
 
     def standing(self, row: Summary) -> tuple[str, str]:
         """A word or two, and the name of their colour."""
@@ -66,7 +75,9 @@ class Objects(QObject):
             return "Building" if self._models.is_running(row.id) else "Waiting", "accent"
         if self.listing and row.id in self.listing.damage:
             return "Damaged", "error"
-        return ("Failed", "error") if self.problem(row.id) and row.state != "ready" else STANDINGS[row.state]
+        if row.state != "ready" and (row.refusal or self._models.failure(row.id)):
+            return ("Refused" if row.refusal else "Failed"), "error"
+        return ("Doubtful", "warning") if row.model and row.model.refusal else STANDINGS[row.state]
 
     def _start_over(self) -> None:
         self._reading.cancel()

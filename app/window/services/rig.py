@@ -60,12 +60,23 @@ class RigState(QObject):
         pace: Any = self._state.settings.value(self._pace_key, [360 / Plan.views, 0.1 if virtual else 0.5], list)
         return float(pace[0]), float(pace[1])
 
-    def search(self) -> None:
+    def search(self, then: Callable[[], object] | None = None) -> None:
         def found(found: Found) -> None:
             self.found = found
 
         self.found = self.found or Found([], [], [], None, [])
-        self.run("Looking for devices", partial(station.search, rig_folder()), found)
+        self.run("Looking for devices", partial(station.search, rig_folder()), found, on_end=then)
+
+    def connect_found(self) -> None:
+        """The sensors that are plugged in, alone. If there are none, or an Arduino too, the Rig page is the place."""
+
+        def connect() -> None:
+            if self.found and self.found.sensors and not self.found.ports:
+                self.connect_to(self.found.sensors, None)
+            else:
+                self._state.page_wanted.emit("Rig")
+
+        self.search(connect)
 
     def connect_to(self, sensors: list[SensorInfo], turntable: str | None, *, afresh: bool = False) -> None:
         self._connect(Choice(rig_folder(), None, tuple(sensors), turntable, afresh))
@@ -174,7 +185,7 @@ class RigState(QObject):
         def prepare() -> None:
             if self.status and self.status.turntable:
                 self.set_pace(*self.pace)
-            if self.status and self.status.virtual and not self.status.calibrated:
+            if self.status and self.status.virtual and self.status.turntable and not self.status.calibrated:
                 self.calibrate(Steps(views=CALIBRATION_VIEWS), unattended=True)
 
         if not self.task:

@@ -27,11 +27,35 @@ class Scanner(QObject):
         """The object that the next scan is of, if it is not a new one."""
         self.taken = Taken(0, Plan.views, None)
         self.running = False
+        self.by_motor = True
+        """Whether the scan's table knows its angle, without which it cannot be resumed."""
         state.project_changed.connect(lambda: self.aim_at(None))
+        self._models.saved.connect(self._follow_model)
 
     @property
     def interrupted(self) -> bool:
         return bool(self.again and not self.running and 0 < self.taken.views < self.taken.planned)
+
+    @property
+    def resumable(self) -> bool:
+        return self.interrupted and self.by_motor
+
+    def scan_selected(self) -> None:
+        """Go to the Scan page, to scan the selected object again."""
+        if self._state.project and self._state.object_id:
+            self.aim_at(self._state.project.object(self._state.object_id))
+            self._state.page_wanted.emit("Scan")
+
+    def use_views(self) -> None:
+        """Make the model with what the interrupted scan has. If that is refused, the scan can still be resumed."""
+        assert self.again
+        self._models.add_interrupted(self.again.id)
+
+    def _follow_model(self, id: int) -> None:
+        if self.interrupted and self.again and self.again.id == id and not self.again.interrupted_scans():
+            self.again, self.taken = None, Taken(self.taken.views, self.taken.views, None)
+            self.finished.emit()
+            self.changed.emit()
 
     def aim_at(self, obj: ProjectObject | None) -> None:
         """Make the next scan one of this object, or of a new one."""
@@ -39,16 +63,19 @@ class Scanner(QObject):
             records = [scan.record() for scan in obj.interrupted_scans()] if obj else []
             views = min((len(record.views) for record in records), default=0)
             self.obj = self.again = obj
+            self.by_motor = all(record.datum for record in records)
             self.taken = Taken(views, records[0].goal if records else Plan.views, None)
             self.changed.emit()
 
-    def start(self, name: str, category: str, plan: Plan) -> None:
+    def start(self, name: str, category: str, plan: Plan, *, by_hand: bool = False) -> None:
         """The driver's process names the object, since a write to a slow disk would stall the window."""
         assert self._state.project
         check_plan(plan)
         self.obj, self.taken = self.again, Taken(0, plan.views, None)
         id = self.again.id if self.again else None
-        self._run(name, partial(captures.start_scan, self._state.project.path, id, name, category or None, plan))
+        self.by_motor = bool(self._rig.status and self._rig.status.motorised and not by_hand)
+        what = self._state.project.path, id, name, category or None, plan, by_hand
+        self._run(name, partial(captures.start_scan, *what))
 
     def resume(self) -> None:
         assert self.again
@@ -69,7 +96,7 @@ class Scanner(QObject):
             self._state.objects_changed.emit()
             self.changed.emit()
 
-        self._rig.run(name, job, done, self._advance, end)
+        self._rig.run(f"Scan of {name}", job, done, self._advance, end)
         self.changed.emit()
 
     def _follow(self, id: int) -> None:

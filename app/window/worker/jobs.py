@@ -6,14 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.jobs import point_pairs, sides
+import numpy as np
+
+from app.jobs import point_pairs, sides, sweep_object
 from app.jobs.rebuild import Segmented, build_model
 from app.jobs.texture import lacks_texture, make_texture
 from app.jobs.traits import propose_symmetries
 from app.window.background.child import Link, Result, Work
 from app.window.worker.reading import with_normals
+from dataset.project.new_models import use_doubtful
 from dataset.project.parts import read_parts
 from dataset.project.project import Project
+from dataset.result_folder import MISFIT
+from geometry.formats.images import read_color
 from geometry.mesh import Mesh
 from geometry.parts import Parts
 from geometry.textured import TexturedMesh
@@ -50,6 +55,28 @@ def build(
         link.send(Unsaved(with_normals(model.mesh), model.report))
 
     build_model(Project(project).object(id), segmented, recipe, progress=link, on_model=send)
+
+
+def conclude(project: Path, id: int, link: Link) -> None:
+    Project(project).object(id).conclude_scans()
+
+
+def doubtful(project: Path, id: int, link: Link) -> tuple[Mesh, np.ndarray]:
+    """The refused mesh, and the picture of its misfit."""
+    model = Project(project).object(id).doubtful_model()
+    return with_normals(model.mesh()), read_color(model.folder / MISFIT)
+
+
+def settle_doubt(project: Path, id: int, use: bool, link: Link) -> None:
+    """Use the refused model, or else drop it."""
+    obj = Project(project).object(id)
+    use_doubtful(obj) if use else obj.forget_refusal()
+
+
+def object_from_scene(
+    project: Path, scene: int, frame: int, click: tuple[float, float], name: str, category: str | None, link: Link
+) -> int:
+    return sweep_object.object_from_scene(Project(project), scene, frame, click, name, category, link).id
 
 
 def fill_demo(project: Path, link: Link) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 from app.window.background.tasks import Latest
 from app.window.commands import Command
 from app.window.pages.inspect.coloring import Key, error_colors, unseen_colors
+from app.window.pages.inspect.doubtful import DoubtfulView
 from app.window.pages.inspect.frame import FramePanel
 from app.window.pages.inspect.panels import FiguresPanel, Panel, ViewsPanel
 from app.window.pages.inspect.parts import PartsPanel
@@ -15,9 +16,10 @@ from app.window.pages.inspect.scans import ScansPanel
 from app.window.pages.inspect.symmetries import SymmetriesPanel
 from app.window.pages.object_page import ObjectPage
 from app.window.services.objects import has_scan
+from app.window.services.scanner import Scanner
 from app.window.services.texture_queue import TextureQueue
 from app.window.state import State
-from app.window.widgets.controls import Line, Segments, button, say, tool
+from app.window.widgets.controls import Line, Segments, button, label, say, tool
 from app.window.widgets.layouts import card, column, holding, row, split
 from app.window.widgets.shapes import CLAY, GUIDE_INK, MARK_INK, Pick, Surface, plate_lines
 from app.window.widgets.view3d import View3D
@@ -57,7 +59,10 @@ class InspectPage(ObjectPage):
         for panel in self.panels:
             self.tabs.addTab(panel, panel.TITLE)
         self._open = self.panels[0]
-        stage = column(row(self.way, None, button(self.measure), tool(whole)), self.view, row(self.hint, self._key))
+        self.doubtful, self.caution = DoubtfulView(self), label(role="warning", wrap=True)
+        self.caution.hide()
+        ways = row(self.way, None, button(self.measure), tool(whole))
+        stage = column(ways, self.caution, self.view, row(self.hint, self._key))
         self.body.setLayout(row(split(state.settings, "inspect", holding(stage), (card(self.tabs, margin=2), 420))))
         self.way.chosen.connect(self.draw_model)
         self.view.picked.connect(self._add_end)
@@ -68,7 +73,12 @@ class InspectPage(ObjectPage):
         self.rebuild.setEnabled(bool(row and not building and has_scan(row)))
         self.rebuild.setVisible(bool(row and row.model and not row.model.imported_from))
         self._describe(row)
-        if row and row.model and self.state.project:
+        if row and row.refusal and row.refusal.has_model and not building:
+            self._asked = None
+            self._forget(row)
+            self.show_instead(self.doubtful)
+            self.doubtful.show_refusal(row)
+        elif row and row.model and self.state.project:
             self.show_body()
             if self._asked != (asked := (row.thumbnail, row.model)):
                 self._asked = asked
@@ -100,6 +110,8 @@ class InspectPage(ObjectPage):
         words, role = "", "muted"
         if row and row.model and self.models.holds(row.id):
             words = "Rebuilding…"
+        elif row and row.refusal and row.refusal.has_model:
+            words = ""
         elif row and row.state == "stale":
             words, role = "The scans or the recipe have changed since this model was made.", "warning"
         elif row and row.state == "doubtful":
@@ -114,8 +126,14 @@ class InspectPage(ObjectPage):
             self.show_empty("cube", "Making the model…", "It takes a few seconds.")
         elif row.state == "scanned":
             words = self.objects.problem(row.id) or "It has been scanned, so one can be made."
-            buttons = ("Make the model", self._rebuild), ("Adjust", lambda: go("Adjust"))
-            self.show_empty("cube", "This object has no model", words, *buttons)
+            make, again = ("Make the model", self._rebuild), ("Scan again", self.state.service(Scanner).scan_selected)
+            buttons = (again, make) if row.refusal else (make,)
+            self.show_empty("cube", "This object has no model", words, *buttons, ("Adjust", lambda: go("Adjust")))
+        elif row.state == "interrupted":
+            words = self.objects.problem(row.id) or "Its views will do if they show it from all round."
+            use = "Use these views", lambda: self.models.add_interrupted(row.id)
+            again = "Go to Scan", self.state.service(Scanner).scan_selected
+            self.show_empty("cube", "Its scan was interrupted", words, again, use)
         else:
             words = self.objects.problem(row.id) or "Choose it in the library, and scan it again."
             self.show_empty("cube", "This object has no model", words, ("Go to Library", lambda: go("Library")))
@@ -128,6 +146,7 @@ class InspectPage(ObjectPage):
             self.view.clear()
         self._texture.cancel()
         self.model = self.textured = None
+        self.caution.hide()
 
     def stand(self, natural_from_object: np.ndarray, *, look: bool = True) -> None:
         """Show the model in its natural frame, on a floor."""
@@ -155,6 +174,9 @@ class InspectPage(ObjectPage):
 
     def _show_model(self, model: Inspected) -> None:
         self.model = model
+        doubt = model.record.refusal and f"This model is doubtful. {model.record.refusal}"
+        self.caution.setText("\n".join(filter(None, (doubt, model.report.advice if model.report else None))))
+        self.caution.setVisible(bool(self.caution.text()))
         with self.state.reporting():
             self.stand(self._open.obj().natural_from_object(), look="model" not in self.view.shapes)
         self._read_texture(model.id)

@@ -90,10 +90,8 @@ class ScansPanel(Panel):
             self.lines.addWidget(holding(parts))
 
     def _scan_another(self) -> None:
-        if self.state.project and self.state.object_id:
-            with self.state.reporting():
-                self.state.service(Scanner).aim_at(self.state.project.object(self.state.object_id))
-                self.state.page_wanted.emit("Scan")
+        with self.state.reporting():
+            self.state.service(Scanner).scan_selected()
 
     def _set_aside(self, obj: ProjectObject, scan: int, aside: bool) -> None:
         with self.state.reporting():

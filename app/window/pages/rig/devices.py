@@ -14,7 +14,7 @@ from capture.rig import FOUND, VIRTUAL
 from capture.sensors.sensor import SensorInfo
 from geometry.errors import InputError
 
-OTHER_TABLES = {"manual": "Turned by hand", "free": "Spins by itself", None: "None: scenes only"}
+OTHER_TABLES = {"manual": "A plate turned by hand", "free": "Spins by itself", None: "No turntable"}
 
 
 class Devices(QWidget):
@@ -75,7 +75,7 @@ class Devices(QWidget):
         self.table.clear()
         for value, words in ({FOUND: "Find the Arduino"} | {port: port for port in found.ports} | OTHER_TABLES).items():
             self.table.addItem(words, value)
-        if found.saved_sensors:
+        if found.saved_sensors or not found.ports:
             self.table.setCurrentIndex(max(self.table.findData(found.saved_turntable), 0))
         clear(self._boxes)
         self.sensors = {info: QCheckBox(info.name.replace("&", "&&")) for info in found.sensors}

@@ -1,0 +1,110 @@
+"""Telling from depth whether a hand is at an object on a desk, by background subtraction and connected components.
+
+An arm comes in from outside the picture, and is long. An object does neither.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from geometry.frame import Frame
+
+WIDTH = 200
+"""Pixels to which a depth image is thinned."""
+CHANGE = 0.02
+"""Of the depth: several sigma of any sensor within a metre."""
+BEYOND = 0.3
+"""Metres behind the desk's spot in the middle of the picture, from which on nothing counts: the operator sits there."""
+MARGINS = 0.02, 0.1
+"""Of the height and of the width. At its sides, a stereo or structured-light sensor has a band without readings."""
+SMALLEST_AREA = 4e-4
+"""Square metres. Less is noise."""
+CLEARANCE, FOREARM = 0.15, 0.25
+"""Metres: how far from the object a hand must be, and the length that an arm adds to it."""
+RESTLESS = 0.03
+"""The share of the foreground that may change between two frames in which nothing moved."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blob:
+    points: np.ndarray
+    """(n, 3), in the depth camera."""
+    at_border: bool
+    """Whether it goes on beyond what is watched: out of the picture, or too far back."""
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(np.ptp(np.quantile(self.points, (0.01, 0.99), axis=0), axis=0)))
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.median(self.points, axis=0)
+
+    def distance_to(self, point: np.ndarray) -> float:
+        return float(np.linalg.norm(self.points - point, axis=1).min())
+
+
+class Desk:
+    """What one still sensor sees on a desk that it has seen bare."""
+
+    def __init__(self, empty: Frame) -> None:
+        camera = empty.calibration.depth
+        self._step = max(round(camera.width / WIDTH), 1)
+        self._rays, self._bare = camera.rays[:: self._step, :: self._step], self._thinned(empty)
+        self._pixel_angle = self._step / camera.fx
+        height, width = self._bare.shape
+        middle = self._bare[height // 3 : -height // 3, width // 3 : -width // 3]
+        self._reach = float(np.median(middle[middle > 0])) + BEYOND if middle.any() else np.inf
+        self._border = np.ones((height, width), bool)
+        top, left = np.ceil(np.multiply(MARGINS, (height, width))).astype(int)
+        self._border[top:-top, left:-left] = False
+        self._object: Blob | None = None
+
+    def blobs(self, frame: Frame) -> list[Blob]:
+        """What has come since the desk was bare. An arm that is too near to be read still joins its hand."""
+        depth = self._thinned(frame)
+        nearer = self._foreground(depth)
+        lost = (depth == 0) & (self._bare > 0)
+        lost = (lost & (self._bare < self._reach)) | _opened(lost, 9)  # far readings come and go in patches
+        count, labels = cv2.connectedComponents(_opened(nearer | lost).view(np.uint8))
+        areas = np.bincount(labels[nearer], (depth[nearer] * self._pixel_angle) ** 2, count)
+        blobs = []
+        for label in np.flatnonzero(areas[1:] > SMALLEST_AREA) + 1:
+            read = (pixels := labels == label) & nearer
+            leaves = pixels[self._border].any() or np.quantile(depth[read], 0.99) > (1 - CHANGE) * self._reach
+            blobs.append(Blob(self._rays[read] * depth[read, None], bool(leaves)))
+        return blobs
+
+    def object_among(self, blobs: list[Blob]) -> Blob | None:
+        """The largest that is wholly in the picture, unless an arm is at it."""
+        found = max((blob for blob in blobs if not self._is_arm(blob)), key=lambda blob: len(blob.points), default=None)
+        if found is None:
+            return None
+        last = self._object or found
+        near = last.length / 2 + CLEARANCE
+        return None if any(self._is_arm(blob) and blob.distance_to(last.centre) < near for blob in blobs) else found
+
+    def remember(self, found: Blob) -> None:
+        """Take this for the object, as it was in a view without a hand."""
+        self._object = found
+
+    def is_still(self, before: Frame, now: Frame) -> bool:
+        earlier, later = self._thinned(before), self._thinned(now)
+        watched = self._foreground(earlier) | self._foreground(later)
+        changed = watched & (earlier > 0) & (later > 0) & (np.abs(earlier - later) > CHANGE * later)
+        return bool(_opened(changed).sum() <= RESTLESS * watched.sum())
+
+    def _is_arm(self, blob: Blob) -> bool:
+        return blob.at_border or bool(self._object and blob.length > self._object.length + FOREARM)
+
+    def _foreground(self, depth: np.ndarray) -> np.ndarray:
+        return (depth > 0) & (depth < self._reach) & ((self._bare == 0) | (depth < (1 - CHANGE) * self._bare))
+
+    def _thinned(self, frame: Frame) -> np.ndarray:
+        return frame.depth[:: self._step, :: self._step]
+
+
+def _opened(mask: np.ndarray, side: int = 3) -> np.ndarray:
+    """Without the flicker along edges."""
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
