@@ -17,6 +17,8 @@ class Mesh:
     """(m, 3), counterclockwise from outside."""
     colors: np.ndarray | None = None
     """RGB (n, 3), uint8."""
+    two_sided: bool = False
+    """Whether its faces are seen from behind too, as those of an open surface are."""
 
     @property
     def bounds(self) -> np.ndarray:
@@ -69,4 +71,5 @@ class Mesh:
         faces = self.faces[kept]
         used = np.bincount(faces.ravel(), minlength=len(self.vertices)) > 0
         renumbered = (np.cumsum(used) - 1).astype(faces.dtype)
-        return type(self)(self.vertices[used], renumbered[faces], None if self.colors is None else self.colors[used])
+        colors = None if self.colors is None else self.colors[used]
+        return type(self)(self.vertices[used], renumbered[faces], colors, self.two_sided)

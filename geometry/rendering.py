@@ -32,7 +32,7 @@ class Rendering:
 
 
 def render(mesh: Mesh, camera: Camera, camera_from_mesh: np.ndarray) -> Rendering:
-    """Draw the outward sides of the faces. Only corners pass through the lens, so distortion needs small faces."""
+    """Draw the sides that a mesh has. Only corners pass through the lens, so distortion needs small faces."""
     face, weights = np.full(camera.shape, -1, np.int32), np.zeros((*camera.shape, 3), np.float32)
     return Rendering(_drawn(mesh, camera, camera_from_mesh, face, weights), face, weights)
 
@@ -47,7 +47,8 @@ def _drawn(
 ) -> np.ndarray:
     vertices, faces = np.ascontiguousarray(mesh.vertices, np.float32), np.ascontiguousarray(mesh.faces, np.int32)
     depth = np.zeros(camera.shape, np.float32)
-    _draw(_corners(vertices, np.ascontiguousarray(camera_from_mesh, float), camera.lens), faces, depth, face, weights)
+    corners = _corners(vertices, np.ascontiguousarray(camera_from_mesh, float), camera.lens)
+    _draw(corners, faces, mesh.two_sided, depth, face, weights)
     return depth
 
 
@@ -64,7 +65,9 @@ def _corners(vertices: np.ndarray, camera_from_mesh: np.ndarray, lens: np.ndarra
 
 
 @kernel
-def _draw(corners: np.ndarray, faces: np.ndarray, depth: np.ndarray, face: np.ndarray, weights: np.ndarray) -> None:
+def _draw(
+    corners: np.ndarray, faces: np.ndarray, two_sided: bool, depth: np.ndarray, face: np.ndarray, weights: np.ndarray
+) -> None:
     height, width = depth.shape
     for index in range(len(faces)):
         a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
@@ -77,7 +80,7 @@ def _draw(corners: np.ndarray, faces: np.ndarray, depth: np.ndarray, face: np.nd
             corners[c, 1],
         )
         area = (bu - au) * (cv - av) - (cu - au) * (bv - av)
-        if not (area < 0 and min(corners[a, 2], corners[b, 2], corners[c, 2]) > 0):
+        if not ((area < 0 or (two_sided and area > 0)) and min(corners[a, 2], corners[b, 2], corners[c, 2]) > 0):
             continue
         left, right = int(np.ceil(max(min(au, bu, cu), 0))), int(np.floor(min(max(au, bu, cu), width - 1)))
         top, bottom = int(np.ceil(max(min(av, bv, cv), 0))), int(np.floor(min(max(av, bv, cv), height - 1)))

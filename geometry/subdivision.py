@@ -21,12 +21,24 @@ def subdivided(corners: np.ndarray, longest: float) -> np.ndarray:
     return np.concatenate(finished)
 
 
+def indexed(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For triangles (m, 3, k): one flat index for each distinct corner, and the faces (m, 3) that refer to those."""
+    rows = np.ascontiguousarray(corners.reshape(-1, corners.shape[2]), np.float32) + np.float32(0)  # -0 is 0
+    _, first, faces = np.unique(rows.view(f"V{4 * rows.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return first, faces.reshape(-1, 3).astype(np.int32)
+
+
 def welded(corners: np.ndarray, colors: np.ndarray | None = None) -> Mesh:
     """The mesh of triangles (m, 3, 3), in which corners at one place are one vertex."""
-    points = np.ascontiguousarray(corners.reshape(-1, 3), np.float32) + np.float32(0)  # -0 and 0 are one place
-    _, first, faces = np.unique(points.view("V12").ravel(), return_index=True, return_inverse=True)
+    first, faces = indexed(corners)
     kept_colors = None if colors is None else np.rint(colors.reshape(-1, 3)[first]).astype(np.uint8)
-    return Mesh(points[first], faces.reshape(-1, 3).astype(np.int32), kept_colors)
+    return Mesh(corners.reshape(-1, 3)[first].astype(np.float32) + np.float32(0), faces, kept_colors)
+
+
+def joined(mesh: Mesh) -> Mesh:
+    """The shape alone, with no seams where colours or charts meet, and no faces that welding collapses."""
+    shape = welded(mesh.vertices[mesh.faces])
+    return Mesh(shape.vertices, shape.faces[(shape.faces != shape.faces[:, [1, 2, 0]]).all(1)], None, mesh.two_sided)
 
 
 def clustered(mesh: Mesh, size: float) -> Mesh:
@@ -38,7 +50,8 @@ def clustered(mesh: Mesh, size: float) -> Mesh:
 
     faces = cube[mesh.faces].astype(np.int32)
     colors = None if mesh.colors is None else np.rint(means(mesh.colors)).astype(np.uint8)
-    return Mesh(means(mesh.vertices).astype(np.float32), faces[(faces != faces[:, [1, 2, 0]]).all(1)], colors)
+    faces = faces[(faces != faces[:, [1, 2, 0]]).all(1)]
+    return Mesh(means(mesh.vertices).astype(np.float32), faces, colors, mesh.two_sided)
 
 
 def surface_cloud(mesh: Mesh, spacing: float) -> Cloud:

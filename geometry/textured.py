@@ -8,6 +8,10 @@ import numpy as np
 
 from geometry.mesh import Mesh
 from geometry.rendering import Rendering
+from geometry.subdivision import subdivided, welded
+
+PAINTED_STEPS = 80
+"""So many edges span a mesh whose vertex colours are to hold its texture."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +32,23 @@ class TexturedMesh:
     def transformed(self, a_from_b: np.ndarray) -> Self:
         return replace(self, mesh=self.mesh.transformed(a_from_b))
 
+    def painted(self) -> Mesh:
+        """The mesh divided finely, with the texture as its vertex colours."""
+        values = np.hstack([self.mesh.vertices, self.places])[self.mesh.faces]
+        corners = subdivided(values, self.mesh.size.max() / PAINTED_STEPS)
+        mesh = welded(corners[..., :3], corner_colors(self.image, corners[..., 3:]))
+        return replace(mesh, two_sided=self.mesh.two_sided)
+
     def colors_in(self, rendering: Rendering) -> np.ndarray:
         """The unlit RGB of a rendering of `mesh`; black where there is none."""
         return looked_up(self.image, rendering.blend(self.mesh, self.places)) * rendering.mask[..., None]
+
+
+def corner_colors(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The texels at triangles' corners (m, 3, 2), taken a little inwards to stay off the charts' borders."""
+    size = np.array(image.shape[1::-1])
+    pixels = ((0.98 * places + 0.02 * places.mean(1, keepdims=True)) * size).astype(int).clip(0, size - 1)
+    return image[pixels[..., 1], pixels[..., 0]]
 
 
 def looked_up(image: np.ndarray, places: np.ndarray) -> np.ndarray:

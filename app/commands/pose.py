@@ -31,11 +31,13 @@ def pose(
 
     clicked = None if click is None else pixel(click, "--click")
     with progress_shown() as progress:
-        best, *_ = pose_in_frame(frame, model, model_unit.lower(), clicked, progress)
+        (best, *_), notes = pose_in_frame(frame, model, model_unit.lower(), clicked, progress)
     if as_json:
         print_json({"camera_from_model": best.camera_from_model.tolist(), "score": round(best.score, 3)})
     else:
         rows = (" ".join(f"{value:10.6f}" for value in row) for row in best.camera_from_model)
         print("camera_from_model", *rows, f"score {best.score:.2f}", sep="\n")
+    for note in notes:
+        tell(note)
     if best.score < SURE:
         tell("This pose is doubtful: the object may be hidden, absent, or alike from several sides. Check it by eye.")

@@ -1,6 +1,8 @@
-"""PNG and JPEG. Python opens the files, because OpenCV cannot open every path on Windows."""
+"""PNG, JPEG and TIFF. Python opens the files, because OpenCV cannot open every path on Windows."""
 
 import struct
+import warnings
+from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -71,7 +73,7 @@ def _bytes(path: Path) -> bytes:
         file = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}): restore the file.") from error
-    width, height = png_size(file) or _jpeg_size(file) or (0, 0)
+    width, height = png_size(file) or _jpeg_size(file) or _tiff_size(file) or (0, 0)
     if width * height > MOST_PIXELS:
         raise InputError(
             f"{path} is {width}x{height}, over the limit of {MOST_PIXELS >> 20} megapixels: scale it down."
@@ -93,6 +95,18 @@ def _jpeg_size(file: bytes) -> tuple[int, int] | None:
     return None
 
 
+def _tiff_size(file: bytes) -> tuple[int, int] | None:
+    if not file.startswith((b"II*\0", b"MM\0*")):
+        return None
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    try:
+        with warnings.catch_warnings(action="ignore"), TiffImageFile(BytesIO(file)) as image:
+            return image.size
+    except (OSError, ValueError, SyntaxError):
+        return None
+
+
 def _decoded(file: bytes, path: Path, flags: int) -> np.ndarray:
     if fails_checksum(file):  # libpng would say so on standard error
         raise _damaged(path)
@@ -108,4 +122,4 @@ def _decoded(file: bytes, path: Path, flags: int) -> np.ndarray:
 
 
 def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is cut short, damaged or not a PNG or JPEG image: copy or capture it again.")
+    return InputError(f"{path} is cut short, damaged or not a PNG, JPEG or TIFF image: copy or capture it again.")

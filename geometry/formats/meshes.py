@@ -1,54 +1,111 @@
 """Meshes that other programs wrote, and the unit that their files do not state."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from geometry.errors import InputError
-from geometry.formats.images import read_color
-from geometry.formats.ply_reader import parse_ply
+from geometry.formats.glb_reader import parse_glb
+from geometry.formats.obj_reader import parse_obj
+from geometry.formats.packing import packed
+from geometry.formats.patches import Patch, as_bytes, looked_up, read_texture
+from geometry.formats.pcd import PLAIN_GRAY
+from geometry.formats.ply_reader import Ply, parse_ply
 from geometry.mesh import Mesh
-from geometry.subdivision import subdivided, welded
+from geometry.polygons import triangulated
+from geometry.subdivision import indexed, joined
+from geometry.textured import TexturedMesh, corner_colors
 
 SUFFIXES = (".ply", ".obj", ".stl", ".glb")
 LARGEST_FILE = 512 * 2**20
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 """Metres in each."""
-SMALLEST, LARGEST = 0.005, 3.0
+SMALLEST, TYPICAL, LARGEST = 0.005, 0.15, 3.0
 """The longest side, in metres, of a thing that an RGB-D sensor can pose."""
-FARTHEST = 1e9
-"""In any unit. Areas overflow beyond it."""
-TEXTURE_STEPS = 80
-"""A textured mesh is cut until this many edges span it, so that vertex colours can hold its print."""
+RARER_UNITS = ("cm", "in")
 
 logging.getLogger("trimesh").addHandler(logging.NullHandler())  # or it prints tracebacks of what it has overcome
 
 
-@np.errstate(all="ignore")  # damage makes numbers that overflow
-def read_mesh(path: Path) -> Mesh:
-    """Triangles in the file's own unit and about its own origin, with its colours or texture as vertex colours."""
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    """What a file holds, about its own origin."""
+
+    mesh: Mesh
+    """The file's faces. A vertex is there once for each colour or texture coordinate that it has."""
+    textured: TexturedMesh | None = None
+    """The same vertices and faces."""
+    missing: tuple[str, ...] = ()
+    """The pictures and material files that it names, and that are missing or damaged."""
+
+    def painted(self) -> Mesh:
+        """Divided finely enough for vertex colours to hold any texture."""
+        return self.textured.painted() if self.textured else self.mesh
+
+    def transformed(self, a_from_b: np.ndarray) -> Self:
+        mesh = self.mesh.transformed(a_from_b)
+        return replace(self, mesh=mesh, textured=self.textured and replace(self.textured, mesh=mesh))
+
+    def in_metres(self, unit: str, source: Path | str) -> Self:
+        check_unit(self.mesh, unit, source)
+        return self.transformed(np.diag([*[UNITS[unit]] * 3, 1]))
+
+    def notes(self, source: Path | str) -> list[str]:
+        """A sentence about what is missing, if anything is."""
+        if not self.missing:
+            return []
+        return [
+            f"{source} has its colours in {' and '.join(self.missing)}, which is missing or damaged, so a pose that "
+            "only colour could settle is in doubt: put that beside the mesh, and give the mesh again."
+        ]
+
+
+def read_mesh_file(path: Path) -> MeshFile:
+    """In the file's own unit, without vertices that no face uses."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a PLY, OBJ, STL or GLB file: export the mesh as one of those.")
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is over {LARGEST_FILE >> 20} MB, too large for a model: decimate the mesh.")
-        data = path.read_bytes()
-        mesh = _from_ply(data, path.parent) if suffix == ".ply" else _from_other(data, path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}): check the name, or restore the file.") from error
-    except ValueError as error:
-        raise InputError(f"{path} cannot be used as a mesh ({error}): copy or export it again.") from error
-    return replace(mesh, faces=np.ascontiguousarray(mesh.faces[:, ::-1])) if _inside_out(mesh) else mesh
+    with _reading(path) as data:
+        if suffix == ".ply":
+            read = _from_ply(parse_ply(data), path.parent)
+        else:
+            read = _assembled(*{".obj": parse_obj, ".glb": parse_glb, ".stl": _parse_stl}[suffix](data, path.parent))
+        mesh = _oriented(read.mesh)
+    return replace(read, mesh=mesh, textured=read.textured and replace(read.textured, mesh=mesh))
 
 
-def guess_unit(mesh: Mesh) -> str:
-    """Metres or millimetres, whichever gives a likely size. A person should confirm it by `size_text`."""
-    return "m" if mesh.size.max() <= LARGEST else "mm"
+def read_mesh(path: Path) -> Mesh:
+    return read_mesh_file(path).mesh
+
+
+def read_own_mesh(path: Path) -> Mesh:
+    """A PLY of ours, with every vertex, since other files have a value for each. An unused one is laid on a used one."""
+    with _reading(path) as data:
+        mesh, _ = _ply_mesh(parse_ply(data))
+        mesh.vertices[np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)) == 0] = mesh.vertices[
+            mesh.faces[0, 0]
+        ]
+        return _oriented(mesh)
+
+
+def plausible_units(mesh: Mesh) -> list[str]:
+    """Those in which it has the size of an object, the likeliest first. A person should choose by `size_text`."""
+    sizes = {unit: size for unit, metres in UNITS.items() if SMALLEST <= (size := mesh.size.max() * metres) <= LARGEST}
+    return sorted(sizes, key=lambda unit: abs(np.log10(sizes[unit] / TYPICAL)) + 0.5 * (unit in RARER_UNITS))
+
+
+def unit_advice(mesh: Mesh) -> str:
+    """Such as 'give its unit as "mm" if it is 74 x 74 x 110 mm, or "cm" if ...'."""
+    offers = [f'"{unit}" if it is {size_text(mesh, unit)}' for unit in plausible_units(mesh)]
+    return (
+        f"give its unit as {', or '.join(offers)}" if offers else "rescale it, since no unit makes it an object's size"
+    )
 
 
 def size_text(mesh: Mesh, unit: str = "m") -> str:
@@ -57,34 +114,72 @@ def size_text(mesh: Mesh, unit: str = "m") -> str:
     return " x ".join(f"{side:.0f}" if side >= 10 else f"{side:.2g}" for side in sides) + " mm"
 
 
-def in_metres(mesh: Mesh, unit: str, source: Path | str) -> Mesh:
-    """Convert a mesh that is in `unit`, and refuse a size that no object has."""
+def check_unit(mesh: Mesh, unit: str, source: Path | str) -> None:
+    """Refuse a unit that gives a size that no object has."""
     if unit not in UNITS:
         raise InputError(f'"{unit}" is not a unit for {source}: choose one of {", ".join(UNITS)}.')
-    if not SMALLEST <= mesh.size.max() * UNITS[unit] <= LARGEST:
-        likely = guess_unit(mesh)
-        cure = "rescale it" if likely == unit else f'give its unit as "{likely}" if it is {size_text(mesh, likely)}'
-        raise InputError(f'In "{unit}", {source} would be {size_text(mesh, unit)}, which is not plausible: {cure}.')
-    return replace(mesh, vertices=mesh.vertices * np.float32(UNITS[unit]))
+    if unit not in plausible_units(mesh):
+        size = size_text(mesh, unit)
+        raise InputError(f'In "{unit}", {source} would be {size}, which is not plausible: {unit_advice(mesh)}.')
 
 
-def _from_ply(data: bytes, folder: Path) -> Mesh:
-    elements, texture = parse_ply(data)
-    vertex, face = elements.get("vertex", {}), elements.get("face", {})
+def in_metres(mesh: Mesh, unit: str, source: Path | str) -> Mesh:
+    return MeshFile(mesh).in_metres(unit, source).mesh
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[bytes]:
+    """The file's bytes. A ValueError in the block is a fault in them."""
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE >> 20} MB, too large for a model: decimate the mesh.")
+        with np.errstate(all="ignore"):  # damage makes numbers that overflow
+            yield path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): check the name, or restore the file.") from error
+    except ValueError as error:
+        raise InputError(f"{path} cannot be used as a mesh ({error}): copy or export it again.") from error
+
+
+def _ply_mesh(ply: Ply) -> tuple[Mesh, np.ndarray]:
+    """The mesh with every vertex, and its triangles (m, 3) as indices into the list of all polygons' corners."""
+    vertex, face = ply.elements.get("vertex", {}), ply.elements.get("face", {})
     vertices = _columns(vertex, "x y z")
     name = next((name for name in ("vertex_indices", "vertex_index") if name + " lengths" in face), None)
     if vertices is None or name is None:
         raise ValueError("it has no faces, as a point cloud has none")
-    fans = _fans(face[name + " lengths"].astype(np.int64))
-    colors = _columns(vertex, "red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
-    mesh = _checked(vertices, face[name][fans], colors)
-    image = folder / Path(texture.replace("\\", "/")).name if texture else None
-    if image and image.is_file():
-        if len(face.get("texcoord", ())) == 2 * len(face[name]):
-            return _textured(mesh, face["texcoord"].reshape(-1, 2)[fans], read_color(image))
-        if (places := _columns(vertex, "texture_u texture_v", "s t", "u v")) is not None:
-            return _textured(mesh, places[mesh.faces], read_color(image))
-    return mesh
+    indices = face[name].astype(np.int64)
+    triangles = triangulated(looked_up(vertices, indices), face[name + " lengths"].astype(np.int64))
+    if not len(triangles):
+        raise ValueError("it has no faces, as a point cloud has none")
+    colors = _columns(vertex, *_COLORS)
+    colors = None if colors is None else as_bytes(colors)
+    return Mesh(vertices.astype(np.float32), indices[triangles].astype(np.int32), colors), triangles
+
+
+_COLORS = "red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b"
+
+
+def _from_ply(ply: Ply, folder: Path) -> MeshFile:
+    (mesh, triangles), vertex, face = _ply_mesh(ply), ply.elements["vertex"], ply.elements["face"]
+    lengths = face.get("vertex_indices lengths", face.get("vertex_index lengths", np.empty(0))).astype(np.int64)
+    polygons, corners = np.repeat(np.arange(len(lengths)), lengths)[triangles[:, 0]], mesh.vertices[mesh.faces]
+    uv = _columns(vertex, "texture_u texture_v", "s t", "u v")
+    uv = None if uv is None else uv[mesh.faces]
+    if len(face.get("texcoord", ())) == 2 * lengths.sum():
+        uv = face["texcoord"].reshape(-1, 2)[triangles]
+    missing: tuple[str, ...] = ()
+    if uv is not None and ply.textures:
+        numbers = face["texnumber"][polygons] if "texnumber" in face else np.zeros(len(uv), int)
+        images = {n: read_texture(folder, name) for n, name in enumerate(ply.textures) if (numbers == n).any()}
+        missing = tuple(ply.textures[n] for n, image in images.items() if image is None)
+        if any(image is not None for image in images.values()):
+            groups = ((numbers == n, images.get(n)) for n in np.unique(numbers).tolist())
+            patches = [Patch(corners[own], None, None if image is None else uv[own], image) for own, image in groups]
+            return _assembled(patches, list(missing))
+    if mesh.colors is None and (colors := _columns(face, *_COLORS)) is not None:
+        return _assembled([Patch(corners, as_bytes(colors)[polygons, None].repeat(3, 1))], list(missing))
+    return MeshFile(mesh.with_faces(np.arange(len(mesh.faces))), missing=missing)
 
 
 def _columns(element: dict[str, np.ndarray], *spellings: str) -> np.ndarray | None:
@@ -92,70 +187,38 @@ def _columns(element: dict[str, np.ndarray], *spellings: str) -> np.ndarray | No
     return np.column_stack([element[name] for name in names]) if names else None
 
 
-def _fans(lengths: np.ndarray) -> np.ndarray:
-    """The triangles (m, 3) of polygons, as places in the list of all their corners."""
-    triangles = np.maximum(lengths - 2, 0)
-    first = np.repeat(np.cumsum(lengths) - lengths, triangles)
-    second = first + 1 + np.arange(triangles.sum()) - np.repeat(np.cumsum(triangles) - triangles, triangles)
-    return np.column_stack([first, second, second + 1])
+def _parse_stl(data: bytes, folder: Path) -> tuple[list[Patch], list[str]]:
+    import trimesh  # about a second
 
-
-def _from_other(data: bytes, path: Path) -> Mesh:
-    import trimesh  # about a second, so not for PLY
-
-    kind = path.suffix.lower()[1:]
-    source = data.decode("utf-8-sig", errors="replace").encode() if kind == "obj" else data
     try:
-        beside = trimesh.resolvers.FilePathResolver(str(path))
-        scene = trimesh.load_scene(BytesIO(source), file_type=kind, resolver=beside, process=False)
-        bodies = [body for body in scene.dump() if isinstance(body, trimesh.Trimesh) and len(body.faces)]
+        bodies = trimesh.load_scene(BytesIO(data), file_type="stl", process=False).geometry.values()
     except MemoryError:
         raise
     except Exception as error:  # trimesh raises whatever its parser happens to meet
-        raise ValueError(f"it is cut short, damaged or not {kind.upper()}") from error
-    if not bodies:
+        raise ValueError("it is cut short, damaged or not STL") from error
+    return [Patch(looked_up(np.array(each.vertices), np.array(each.faces))) for each in bodies if len(each.faces)], []
+
+
+def _assembled(patches: list[Patch], missing: list[str]) -> MeshFile:
+    if not patches:
         raise ValueError("it has no faces, or is cut short")
-    parts = [_part(body, float(scene.extents.max())) for body in bodies]
-    corners = np.concatenate([part.vertices[part.faces] for part in parts])
-    colors = [part.colors[part.faces] for part in parts if part.colors is not None]
-    return welded(corners, np.concatenate(colors) if len(colors) == len(parts) else None)
+    corners, lacking = np.concatenate([patch.corners for patch in patches]), tuple(dict.fromkeys(missing))
+    if any(patch.image is not None for patch in patches):
+        image, places = packed(patches)
+        first, faces = indexed(np.dstack([corners, places]))
+        colors = corner_colors(image, places).reshape(-1, 3)[first]
+        mesh = Mesh(corners.reshape(-1, 3)[first].astype(np.float32), faces, colors)
+        return MeshFile(mesh, TexturedMesh(mesh, places.reshape(-1, 2)[first], image), lacking)
+    colors = np.concatenate([np.full(p.corners.shape, PLAIN_GRAY) if p.colors is None else p.colors for p in patches])
+    first, faces = indexed(np.dstack([corners, colors]))
+    kept = colors.reshape(-1, 3)[first].astype(np.uint8) if any(p.colors is not None for p in patches) else None
+    return MeshFile(Mesh(corners.reshape(-1, 3)[first].astype(np.float32), faces, kept), missing=lacking)
 
 
-def _part(body: Any, whole_size: float) -> Mesh:
-    visual, mesh = body.visual, _checked(body.vertices, body.faces, None)
-    if visual.kind != "texture":
-        return replace(mesh, colors=np.array(visual.vertex_colors[:, :3])) if visual.kind else mesh
-    material = visual.material
-    image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-    if image and visual.uv is not None and len(visual.uv) == len(mesh.vertices):
-        return _textured(mesh, np.array(visual.uv)[mesh.faces], np.asarray(image.convert("RGB")), whole_size)
-    colors = visual.vertex_attributes.get("color", np.tile(material.main_color, (len(mesh.vertices), 1)))
-    return _checked(mesh.vertices, mesh.faces, np.array(colors)[:, :3])
-
-
-def _checked(vertices: np.ndarray, faces: np.ndarray, colors: np.ndarray | None) -> Mesh:
-    if vertices.shape[1:] != (3,) or not (np.abs(vertices) < FARTHEST).all():
-        raise ValueError("some of its coordinates are missing, huge or not numbers")
-    if faces.min(initial=0) < 0 or faces.max(initial=0) >= len(vertices):
-        raise ValueError("its faces name vertices that it does not have")
-    if colors is not None and colors.dtype != np.uint8:
-        white = 1 if colors.dtype.kind == "f" and colors.max() <= 1 else 255 if colors.max() <= 255 else 0xFFFF
-        colors = np.rint(np.nan_to_num(colors) * (255 / white)).clip(0, 255).astype(np.uint8)
-    mesh = Mesh(np.array(vertices, np.float32), np.array(faces, np.int32), colors)
+def _oriented(mesh: Mesh) -> Mesh:
+    """A closed mesh with its faces outwards; any other has two sides."""
     if not mesh.face_vectors.any():
         raise ValueError("none of its faces has an area")
-    return mesh
-
-
-def _textured(mesh: Mesh, places: np.ndarray, image: np.ndarray, whole_size: float = 0) -> Mesh:
-    """`places` (m, 3, 2) are the corners' texture coordinates, with v upwards."""
-    longest = max(whole_size, mesh.size.max()) / TEXTURE_STEPS
-    corners = subdivided(np.dstack([mesh.vertices[mesh.faces], np.nan_to_num(places)]), longest)
-    inset = 0.98 * corners[..., 3:] + 0.02 * corners[..., 3:].mean(1, keepdims=True)  # off the seams of the atlas
-    (height, width), u, v = image.shape[:2], inset[..., 0], inset[..., 1]
-    rows, columns = np.floor((1 - v) * height).astype(int) % height, np.floor(u * width).astype(int) % width
-    return welded(corners[..., :3], image[rows, columns])
-
-
-def _inside_out(mesh: Mesh) -> bool:
-    return mesh.volume < 0 and mesh.watertight
+    if not (mesh.watertight or joined(mesh).watertight):
+        return replace(mesh, two_sided=True)
+    return replace(mesh, faces=np.ascontiguousarray(mesh.faces[:, ::-1])) if mesh.volume < 0 else mesh

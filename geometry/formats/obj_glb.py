@@ -12,6 +12,8 @@ from geometry.textured import TexturedMesh
 
 STEM = "textured"
 FILES = tuple(f"{STEM}.{suffix}" for suffix in ("png", "mtl", "obj", "glb"))
+GLTF_FROM_MESH = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+"""glTF has y up and the front towards +z, where we have z up."""
 
 
 def textured_files(textured: TexturedMesh, stem: str = STEM) -> dict[str, bytes]:
@@ -40,20 +42,24 @@ def plain_obj(mesh: Mesh) -> bytes:
 
 
 def glb(textured: TexturedMesh) -> bytes:
+    """The vertices keep their coordinates, and their node stands them up."""
     import trimesh
     from PIL import Image
     from trimesh.visual.material import PBRMaterial
     from trimesh.visual.texture import TextureVisuals
 
-    material = PBRMaterial(baseColorTexture=Image.fromarray(textured.image), metallicFactor=0.0, roughnessFactor=0.9)
+    mesh, normals, image = textured.mesh, textured.normals, Image.fromarray(textured.image)
+    normals[~normals.any(1)] = 0, 0, 1  # glTF allows only unit normals
+    material = PBRMaterial(baseColorTexture=image, metallicFactor=0.0, roughnessFactor=0.9, doubleSided=mesh.two_sided)
     visual = TextureVisuals(_other_way_up(textured.places), material)
-    mesh = textured.mesh
-    body = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_normals=textured.normals, visual=visual, process=False)
-    return body.export(file_type="glb", include_normals=True)
+    body = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_normals=normals, visual=visual, process=False)
+    scene = trimesh.Scene()
+    scene.add_geometry(body, transform=GLTF_FROM_MESH)
+    return scene.export(file_type="glb", include_normals=True)
 
 
 def read_glb(path: Path) -> TexturedMesh:
-    """A file that `glb` made."""
+    """A file that `glb` made, in the mesh's own coordinates."""
     import trimesh
 
     try:
@@ -61,7 +67,8 @@ def read_glb(path: Path) -> TexturedMesh:
         image = np.array(body.visual.material.baseColorTexture.convert("RGB"))
     except Exception as error:  # trimesh raises whatever its parser happens to meet
         raise InputError(f"{path} is missing or damaged: restore it, or make the texture again.") from error
-    mesh = Mesh(np.array(body.vertices, np.float32), np.array(body.faces, np.int32))
+    two_sided = bool(body.visual.material.doubleSided)
+    mesh = Mesh(np.array(body.vertices, np.float32), np.array(body.faces, np.int32), two_sided=two_sided)
     return TexturedMesh(mesh, _other_way_up(body.visual.uv), image)
 
 

@@ -24,7 +24,8 @@ class Property(NamedTuple):
 class Ply(NamedTuple):
     elements: dict[str, dict[str, np.ndarray]]
     """By element and property. Lists are joined end to end, and their lengths are under NAME + " lengths"."""
-    texture: str | None
+    textures: list[str]
+    """The names of its pictures."""
 
 
 @np.errstate(all="ignore")  # damage makes numbers that fit no type
@@ -33,7 +34,7 @@ def parse_ply(data: bytes) -> Ply:
     header = _HEADER.match(data)
     if not header:
         raise ValueError("it has no complete PLY header")
-    encoding, layout, texture = _layout(header[1].decode(errors="replace"))
+    encoding, layout, textures = _layout(header[1].decode(errors="replace"))
     body, offset, elements = data[header.end() :], 0, {}
     if encoding == "ascii":
         body = np.array(body.split(), float).tobytes()  # from here on, text is binary with nothing but doubles
@@ -41,11 +42,11 @@ def parse_ply(data: bytes) -> Ply:
         stored = [_as_stored(each, encoding) for each in properties]
         columns, offset = _rows(body, offset, count, stored)
         elements[name] = columns | {each.name: _as_declared(columns[each.name], each) for each in properties}
-    return Ply(elements, texture)
+    return Ply(elements, textures)
 
 
-def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], str | None]:
-    encoding, texture = "", None
+def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], list[str]]:
+    encoding, textures = "", []
     layout: dict[str, tuple[int, list[Property]]] = {}
     properties: list[Property] = []
     for line in header.splitlines():
@@ -53,7 +54,7 @@ def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], st
             case ["format", encoding, _]:
                 pass
             case ["comment", word, _, *_] if word.lower() == "texturefile":
-                texture = line.split(None, 2)[2].strip()
+                textures.append(line.split(None, 2)[2].strip())
             case ["element", name, count] if count.isdecimal():
                 layout[name] = int(count), (properties := [])
             case ["property", "list", length, kind, name] if {length, kind} <= _KINDS.keys():
@@ -64,7 +65,7 @@ def _layout(header: str) -> tuple[str, dict[str, tuple[int, list[Property]]], st
                 raise ValueError(f'its header has the unknown line "{line[:60]}"')
     if encoding not in _BYTE_ORDERS:
         raise ValueError("its header names no known format")
-    return encoding, layout, texture
+    return encoding, layout, textures
 
 
 def _as_stored(declared: Property, encoding: str) -> Property:

@@ -7,9 +7,10 @@ import numpy as np
 
 from geometry.cloud import Cloud, subset
 from geometry.mesh import Mesh
+from geometry.orientation import outward
 from geometry.pose_search import DISTINCT, Shape, Symmetries, look_alikes
 from geometry.resting import resting_poses
-from geometry.subdivision import clustered, subdivided, surface_cloud, welded
+from geometry.subdivision import clustered, indexed, subdivided, surface_cloud
 from geometry.transforms import inverse, transform_points
 
 MOST_FACES = 40_000
@@ -29,7 +30,10 @@ class PoseModel:
     flat_poses: np.ndarray
     """table_from_model (k, 4, 4) for each way in which it can lie flat; none for most objects."""
     symmetries: Symmetries | None
-    """Those that are confirmed. With None, poses are equivalent if the model looks the same in both."""
+    """Those that are confirmed. With None, poses are equivalent if the model looks the same in both.
+
+    A model whose colours were lost has an empty list, since its looks say nothing of the object's.
+    """
 
     @classmethod
     def of(cls, mesh: Mesh, symmetries: Symmetries | None = None) -> Self:
@@ -37,9 +41,12 @@ class PoseModel:
         size = float(np.linalg.norm(mesh.size))
         if mesh.colors is not None and not np.ptp(mesh.colors):
             mesh = replace(mesh, colors=None)  # one exact grey is an exporter's default, not the object's colour
+        light = _light(mesh, size)
+        if sides := outward(light):
+            mesh = light = sides
         shape = Shape.of(surface_cloud(mesh, size / 130))
         probes = subset(shape.target.cloud, np.random.default_rng(0).permutation(len(shape.target.cloud.points)))
-        return cls(_light(mesh, size), shape, probes, look_alikes(shape), _flat_poses(shape), symmetries)
+        return cls(light, shape, probes, look_alikes(shape), _flat_poses(shape), symmetries)
 
     @property
     def diameter(self) -> float:
@@ -70,7 +77,10 @@ def _light(mesh: Mesh, size: float) -> Mesh:
         return mesh
     values = mesh.vertices if mesh.colors is None else np.hstack([mesh.vertices, mesh.colors])
     corners = subdivided(values[mesh.faces], size / 16)
-    return welded(corners[..., :3], None if mesh.colors is None else corners[..., 3:])
+    first, faces = indexed(corners)  # by colour too, so that the edges between materials stay sharp
+    points = corners.reshape(-1, values.shape[1])[first]
+    colors = None if mesh.colors is None else np.rint(points[:, 3:]).astype(np.uint8)
+    return Mesh(points[:, :3].astype(np.float32), faces, colors, mesh.two_sided)
 
 
 def _flat_poses(shape: Shape) -> np.ndarray:

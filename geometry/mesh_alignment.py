@@ -1,0 +1,53 @@
+"""Laying one model of an object on another, with no hint: point-pair features, then ICP."""
+
+import numpy as np
+
+from geometry.cloud import some, subset
+from geometry.icp import icp
+from geometry.mesh import Mesh
+from geometry.orientation import outward
+from geometry.pose_search import STEPS, Shape, look_alikes, overlap, settled, vote
+from geometry.shades import shades
+from geometry.subdivision import surface_cloud
+from geometry.transforms import inverse
+
+NEAR = 0.025
+"""Of the diameter: a point this near the other surface lies on it."""
+LEAST_OVERLAP = 0.8
+"""The share of the measured surface that must lie on the mesh."""
+LARGEST_EXCESS = 0.1
+"""Of the diameter: how far the mesh may reach beyond the measured model's box."""
+
+
+def measured_from_mesh(measured: Mesh, unseen_faces: np.ndarray, mesh: Mesh) -> np.ndarray | None:
+    """The transform that lays `mesh` on `measured`, whose unseen faces are made up; None if they are unlike.
+
+    Where the shape leaves a choice, colours settle it if both have them.
+    """
+    size, by_color = float(np.linalg.norm(mesh.size)), measured.colors is not None and mesh.colors is not None
+    if not 0.5 < np.linalg.norm(measured.size) / size < 2:
+        return None
+    shape = Shape.of(surface_cloud(outward(mesh) or mesh, size / 130))
+    whole = surface_cloud(measured if unseen_faces.all() else measured.with_faces(~unseen_faces), size / 130)
+    thin, cloud = whole.thinned(shape.diameter / STEPS), some(whole, 4000)
+    poses = vote(shape, thin, some(thin, 100))
+    if not len(poses):
+        return None
+    poses = settled(shape, some(cloud, 400), poses[shape.distinct(poses, 100)])
+    twins = poses[overlap(shape, some(cloud, 1000), poses).argmax()] @ look_alikes(shape)
+    reaches = shape.diameter * np.geomspace(0.05, NEAR, 12)
+    poses = icp(some(cloud, 600), shape.target, inverse(twins), reaches, by_color=by_color)
+
+    gaps, nearest = shape.target.gaps(cloud, poses)
+    explained = np.exp(-((gaps / (NEAR * shape.diameter)) ** 2))
+    if by_color:
+        difference = shades(cloud.colors) - shades(shape.target.cloud.colors)[nearest]
+        difference -= np.median(difference, axis=1, keepdims=True)  # the light
+        explained *= 1 + 1 / (1 + (difference**2).sum(2) / 2)
+    best = explained.mean(1).argmax()
+    on_mesh = gaps[best] < NEAR * shape.diameter
+    if on_mesh.mean() < LEAST_OVERLAP:
+        return None
+    pose = inverse(icp(subset(cloud, on_mesh), shape.target, poses[best], reaches[-6:], by_color=by_color))
+    excess = (mesh.transformed(pose).bounds - measured.bounds) * [[-1], [1]]
+    return pose if excess.max() < LARGEST_EXCESS * shape.diameter else None
