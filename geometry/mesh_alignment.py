@@ -14,9 +14,7 @@ from geometry.transforms import inverse
 NEAR = 0.025
 """Of the diameter: a point this near the other surface lies on it."""
 LEAST_OVERLAP = 0.8
-"""The share of the measured surface that must lie on the mesh."""
-LARGEST_EXCESS = 0.1
-"""Of the diameter: how far the mesh may reach beyond the measured model's box."""
+"""The share of the measured surface that must lie on the mesh, and of the mesh that must lie in the measured box."""
 
 
 def measured_from_mesh(measured: Mesh, unseen_faces: np.ndarray, mesh: Mesh) -> np.ndarray | None:
@@ -49,5 +47,6 @@ def measured_from_mesh(measured: Mesh, unseen_faces: np.ndarray, mesh: Mesh) -> 
     if on_mesh.mean() < LEAST_OVERLAP:
         return None
     pose = inverse(icp(subset(cloud, on_mesh), shape.target, poses[best], reaches[-6:], by_color=by_color))
-    excess = (mesh.transformed(pose).bounds - measured.bounds) * [[-1], [1]]
-    return pose if excess.max() < LARGEST_EXCESS * shape.diameter else None
+    points, (low, high) = shape.voters.transformed(pose).points, measured.bounds
+    outside = np.maximum(low - points, points - high).max(1) > NEAR * shape.diameter  # a scan may miss a thin part
+    return pose if 1 - outside.mean() >= LEAST_OVERLAP else None

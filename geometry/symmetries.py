@@ -60,6 +60,21 @@ class SymmetryGroup:
         ]
         return type(self)([a_from_b @ each @ inverse(a_from_b) for each in self.discrete], axes)
 
+    def on_axis(self, centre: np.ndarray) -> np.ndarray:
+        """The least transform that takes `centre` near the origin, and any continuous axis onto x, y or z."""
+        if not self.axes:
+            return rigid(translation=-centre)
+        directions = unit(np.array([axis.direction for axis in self.axes], float))
+        across = np.eye(3) - directions[:, :, None] * directions[:, None]
+        gaps = [each @ (axis.point - centre) for each, axis in zip(across, self.axes, strict=True)]
+        shift = rigid(translation=-centre - np.linalg.lstsq(across.reshape(-1, 3), np.ravel(gaps), 1e-6)[0])
+        if len(self.axes) > 1:  # a ball
+            return shift
+        (direction,) = directions
+        nearest = np.eye(3)[np.abs(direction).argmax()] * np.sign(direction[np.abs(direction).argmax()])
+        about = np.cross(direction, nearest)
+        return rigid(unit(about) * np.arcsin(np.linalg.norm(about))) @ shift
+
     def as_bop(self) -> dict[str, list]:
         """The entries of models_info.json, in millimetres. One that would be empty is left out."""
         entries: dict[str, list] = {

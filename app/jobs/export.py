@@ -1,8 +1,10 @@
 """Publishing a project in one step."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from app.jobs.check import scored
 from app.jobs.review import rescore
 from app.jobs.texture import lacks_texture, make_texture
 from dataset.export.formats import FORMATS
@@ -35,4 +37,4 @@ def export_project(
         with suppress(InputError):  # here too
             if lacks_texture(obj):
                 make_texture(obj, titled(f"Texture of {obj.record().name}", progress))
-    return write_export(project, format, out, options, credits, progress)
+    return write_export(project, format, out, options, credits, progress, partial(scored, progress=progress))

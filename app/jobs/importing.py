@@ -16,20 +16,18 @@ from dataset.importing.calibrations import calibrated_copy, find_calibration, re
 from dataset.importing.cloud_labels import add_cloud_labels
 from dataset.importing.clouds import cloud_files, cloud_frames
 from dataset.importing.imported import Imported, importing_into
+from dataset.importing.meshes import import_mesh, read_upright
 from dataset.importing.paper import import_paper
 from dataset.importing.scans import record_of, sensor_of, staged_copy, staged_frames
 from dataset.importing.sources import Kind, find_scans, is_scan_folder, kind_of
-from dataset.project.new_models import add_mesh
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
 from dataset.project.scenes import Scene
 from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
-from geometry.formats import meshes
 from geometry.formats.calibration import StoredCalibration
 from geometry.formats.pcd import read_pcd
 from geometry.frame import Frame, View
-from geometry.mesh import Mesh
 from geometry.progress import Progress, silent
 
 _FOR_OBJECTS, _FOR_SCENES = ("name", "category", "parent", "into", "scan"), ("name", "tags", "scene")
@@ -76,8 +74,9 @@ def import_any(project: Project, source: Path, choices: Choices | None = None, p
         return import_bop(project, source, choices.only, progress)
     with importing_into(project) as imported:
         if kind == "mesh":
-            mesh = _mesh_in_metres(source, choices.unit)
-            add_mesh(_object(imported, choices, source.stem), mesh, source.name)
+            file = read_upright(source, choices.unit)
+            import_mesh(_object(imported, choices, source.stem), file, source)
+            imported.notes += file.notes(source)
         elif kind == "calibration":
             _add_calibration(imported, source)
         elif kind == "scans":
@@ -168,14 +167,6 @@ def _add_frames(imported: Imported, source: Path, choices: Choices, progress: Pr
         _object(imported, choices, name).adopt_scan(staged)
     if clouds and read_pcd(clouds[0]).labels is not None:
         imported.notes.append(f"A scan has no use for the labels in {clouds[0].name}: import a scene to get masks.")
-
-
-def _mesh_in_metres(path: Path, unit: str | None) -> Mesh:
-    mesh = meshes.read_mesh(path)
-    if unit is None:
-        size = meshes.size_text(mesh, likely := meshes.guess_unit(mesh))
-        raise InputError(f"{path} does not state its unit: add `--unit {likely}` if it measures {size}.")
-    return meshes.in_metres(mesh, unit, path)
 
 
 def _add_calibration(imported: Imported, source: Path) -> None:

@@ -28,13 +28,13 @@ def texture_of(model: Model, scans: Sequence[Sequence[View]], progress: Progress
 
 def lacks_texture(obj: ProjectObject) -> bool:
     """Whether it has a model that could have a texture, and has none."""
-    return bool((model := obj.model()) and model.record().posed and not model.has_texture)
+    return bool((model := obj.model()) and _is_scanned(model) and not model.has_texture)
 
 
 def make_texture(obj: ProjectObject, progress: Progress = silent) -> ModelVersion:
     """For the latest model. A later one starts without a texture."""
     name, model, scans = obj.record().name, obj.model(), {scan.id: scan for scan in obj.scans()}
-    if not (model and model.record().posed):
+    if not (model and _is_scanned(model)):
         raise InputError(f'"{name}" has no model that was made from scans, which a texture needs: scan it.')
     posed, poses = [], model.object_from_camera()
     for run in model.record().posed:
@@ -43,6 +43,10 @@ def make_texture(obj: ProjectObject, progress: Progress = silent) -> ModelVersio
         posed.append(_posed(scans[run.scan].views(), poses[run.scan], run.left_out))
     model.set_texture(bake(model.mesh(), posed, progress))
     return model
+
+
+def _is_scanned(model: ModelVersion) -> bool:
+    return bool(model.record().posed and not model.record().imported_from)
 
 
 def _posed(scan: Sequence[View], poses: np.ndarray, left_out: Collection[int]) -> list[PosedFrame]:

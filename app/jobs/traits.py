@@ -52,7 +52,9 @@ def propose_symmetries(obj: ProjectObject) -> "Found":
     from geometry.symmetry_search import find_symmetries  # with SciPy, which would delay the window
 
     model = obj.required_model()
-    return find_symmetries(model.mesh(), model.unseen_faces())
+    record = model.record()
+    found = find_symmetries(model.painted(), None if record.imported_from else model.unseen_faces())
+    return found._replace(by_color=SymmetryGroup()) if record.colors_lost else found
 
 
 def symmetry_words(group: SymmetryGroup, natural_from_object: np.ndarray) -> str:

@@ -70,7 +70,7 @@ class Workbench:
 
     def model(self, object_id: int) -> PoseModel:
         symmetries = object_of(self.scene, object_id).symmetries()
-        model = _prepared(self.mesh(object_id))
+        model = _prepared(self.mesh(object_id), self._version(object_id).record().colors_lost)
         return replace(model, symmetries=symmetries.transforms(SYMMETRY_STEPS)) if symmetries else model
 
     def basis(self, object_id: int, depth_bias: Mapping[str, float]) -> Basis:
@@ -113,9 +113,9 @@ class Workbench:
 @lru_cache(MODELS_KEPT)
 def _mesh(version: ModelVersion, record: bytes) -> Mesh:
     """The record tells the version from one that took its number."""
-    return version.mesh()
+    return version.painted()
 
 
 @lru_cache(MODELS_KEPT)
-def _prepared(mesh: Mesh) -> PoseModel:
-    return PoseModel.of(mesh)
+def _prepared(mesh: Mesh, colors_lost: bool) -> PoseModel:
+    return PoseModel.of(mesh, () if colors_lost else None)

@@ -9,8 +9,15 @@ import numpy as np
 
 from dataset.evaluation.breakdown import Breakdown, Figures, Subset, Target, broken_down
 from dataset.layouts.bop import LEAST_VISIBLE
-from dataset.layouts.kitti import DONT_CARE, UprightBox, read_camera_from_cloud, read_lines, read_samples
-from dataset.reading import entries
+from dataset.layouts.kitti import (
+    DONT_CARE,
+    UprightBox,
+    read_camera_from_cloud,
+    read_class_names,
+    read_lines,
+    read_samples,
+    result_files,
+)
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 
@@ -29,8 +36,9 @@ class _Found(NamedTuple):
 
 def evaluate_boxes(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Breakdown:
     """A sample without a results file has no boxes."""
-    samples, files = read_samples(dataset, split), entries(results)
-    if not any(f"{sample.name}.txt" in files for sample in samples):
+    samples, files = read_samples(dataset, split), result_files(dataset, results, ".txt")
+    known = read_class_names(dataset)
+    if not any(sample.name in files for sample in samples):
         raise InputError(f"{results} has no file such as {samples[0].name}.txt: give a folder of the {split} results.")
     targets: list[Target] = []
     classes, found, ignored = [], defaultdict(list), 0
@@ -45,8 +53,10 @@ def evaluate_boxes(dataset: Path, results: Path, split: str = "test", progress: 
                 truths[len(targets)] = line
                 targets.append(Target(sample.sensor, instance.visible_share, instance.distance))
                 classes.append(line.name)
-        path = files.get(f"{sample.name}.txt")
+        path = files.get(sample.name)
         for name, box, score in read_lines(path, camera_from_cloud) if path else ():
+            if name not in known and name != DONT_CARE:
+                raise InputError(f'{path} has the class "{name}", which {dataset} lacks: use the names in its README.')
             overlaps = {number: box_ious(box, truth.box) for number, truth in truths.items() if truth.name == name}
             found[name].append(_Found(score, sample.sensor, overlaps))
     if not targets:

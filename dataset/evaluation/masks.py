@@ -13,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from dataset.evaluation.breakdown import Breakdown, Figures, Subset, Target, broken_down
 from dataset.evaluation.mean_iou import confusion, mean_iou
 from dataset.layouts.coco import CocoFile, CocoImage, read_coco
+from dataset.layouts.polygons import rasterised
 from dataset.layouts.rle import Rle, decoded
 from dataset.reading import read_as
 from geometry.errors import InputError
@@ -23,10 +24,14 @@ SURE = 0.5
 """The score from which a mask is painted into the label image that mIoU judges."""
 
 
-class _Found(Stored):
+class _Stated(Stored):
     image_id: int
     category_id: int
     score: float
+    segmentation: Rle | list[list[float]]
+
+
+class _Found(_Stated):
     segmentation: Rle
 
 
@@ -47,14 +52,20 @@ def evaluate_masks(dataset: Path, results: Path, split: str = "test", progress: 
 
 
 def _read_results(path: Path, images: dict[int, CocoImage], classes: set[int]) -> list[_Found]:
-    found = read_as(path, list[_Found])
-    for number, each in enumerate(found, 1):
+    found = []
+    for number, each in enumerate(read_as(path, list[_Stated]), 1):
         if each.image_id not in images or each.category_id not in classes:
             raise InputError(f"Mask {number} in {path} has an image or a category that the split lacks: check its ids.")
-        if each.segmentation.size != (images[each.image_id].height, images[each.image_id].width):
+        mask, shape = each.segmentation, (images[each.image_id].height, images[each.image_id].width)
+        if not isinstance(mask, Rle):
+            if not (mask and all(len(p) >= 6 and len(p) % 2 == 0 and np.abs(p).max() < 2 * max(shape) for p in mask)):
+                raise InputError(f"Mask {number} in {path} is not polygons in its image: give x and y of each corner.")
+            mask = rasterised(mask, shape)
+        if mask.size != shape:
             raise InputError(f"Mask {number} in {path} is not the size of its image: give masks at full size.")
-        if not each.segmentation.sound:
+        if not mask.sound:
             raise InputError(f"The runs of mask {number} in {path} do not fill its image: encode it again.")
+        found.append(_Found(image_id=each.image_id, category_id=each.category_id, score=each.score, segmentation=mask))
     return found
 
 
@@ -70,7 +81,7 @@ def _confusions(truth: CocoFile, found: list[_Found], progress: Progress) -> dic
         progress("Comparing masks", done, len(truth.images))
         targets, predicted = np.full((image.height, image.width), -1), np.zeros((image.height, image.width), int)
         for number in numbers[image.id]:
-            targets[decoded(truth.annotations[number].segmentation)] = number
+            targets[decoded(truth.annotations[number].runs(image))] = number
         for each in painted[image.id]:
             predicted[decoded(each.segmentation)] = each.category_id
         counts[image.id] = confusion(targets, classes[targets], predicted)

@@ -1,6 +1,7 @@
 """Poses in a BOP results file, against a dataset in the BOP layout."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,6 +55,7 @@ def evaluate_poses(dataset: Path, results: Path, split: str = "test", progress: 
     images = _images_of(folder, split)
     if not any(key[:2] in images for key in estimates):
         raise InputError(f"{results} names no image of the {split} split of {dataset}: check the ids and the split.")
+    _check_ids(folder, estimates, results)
     wanted, infos = _wanted(dataset, split), folder.models_info(for_scoring=True)
     model = cache(lambda id: _model(folder.mesh(id, for_scoring=True), infos.get(id)))
 
@@ -97,6 +99,8 @@ def read_estimates(path: Path) -> dict[Key, list[np.ndarray]]:
             row = numbers_in(
                 line, words, (16, 17), "scene_id,im_id,obj_id,score,R,t,time with 9 numbers in R and 3 in t"
             )
+            if (row[:3] % 1).any():
+                raise InputError(f"{line} has an id that is not a whole number: correct it.")
             scored[int(row[0]), int(row[1]), int(row[2])].append((row[3], from_bop(row[4:13], row[13:16])))
     if not scored:
         raise InputError(f"{path} holds no poses: write the results again.")
@@ -104,6 +108,18 @@ def read_estimates(path: Path) -> dict[Key, list[np.ndarray]]:
     if 0 < np.median(distances) < NEAREST_POSE:
         raise InputError(f"{path} puts objects {MM * np.median(distances):.2g} mm from the camera: give t in mm.")
     return {key: [pose for _, pose in sorted(each, key=lambda pair: -pair[0])] for key, each in scored.items()}
+
+
+def _check_ids(folder: BopFolder, keys: Iterable[Key], results: Path) -> None:
+    """An estimate in another split is passed over, but one for something that does not exist is a mistake."""
+    objects, scenes = folder.model_files(for_scoring=True), defaultdict(list)
+    for each in folder.scenes():
+        scenes[each.id].append(each)
+    for scene, image, id in keys:
+        if id not in objects:
+            raise InputError(f"{results} has poses of object {id}, which {folder.path} lacks: check its obj_id.")
+        if not any(image in each.cameras for each in scenes[scene]):
+            raise InputError(f"{results} has image {image} of scene {scene}, which {folder.path} lacks: check its ids.")
 
 
 def _images_of(folder: BopFolder, split: str) -> dict[tuple[int, int], BopScene]:

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from dataset.evaluation.breakdown import Breakdown, Target, broken_down
-from dataset.layouts.coco import read_coco
-from dataset.reading import numbers_in, rows_of
+from dataset.layouts.coco import CocoFile, coco_name, read_coco
+from dataset.reading import numbers_in, read_as, rows_of
+from dataset.splits import SPLITS
 from geometry.errors import InputError
 from geometry.progress import Progress, silent
 from geometry.transforms import unit
@@ -21,6 +22,12 @@ def evaluate_retrieval(dataset: Path, results: Path, split: str = "test", progre
             f"{results} lacks instance {lacking[0].instance_id} of image {lacking[0].image_id}: "
             "give a descriptor for every instance of the train split, which is the gallery."
         )
+    listed = (read_as(dataset / coco_name(each), CocoFile).annotations for each in SPLITS)
+    if unknown := sorted(
+        descriptors.keys() - {(each.image_id, each.instance_id) for split in listed for each in split}
+    ):
+        image, instance = unknown[0]
+        raise InputError(f"{results} has instance {instance} of image {image}, which {dataset} lacks: check its ids.")
     known = np.array([descriptors[each.image_id, each.instance_id] for each in gallery])
     images, hits = np.array([each.image_id for each in gallery]), np.zeros(len(queries.annotations), bool)
     for number, query in enumerate(queries.annotations):

@@ -48,11 +48,13 @@ class Contents:
     ) -> None:
         self.project, self.options, self.splits = project, options or Options(), splits or read_splits(project)
         self.left_out: list[str] = []
-        """For the user, a sentence about each omission. The export itself never names them."""
+        """For the user, a sentence about each omission."""
         parents = project.categories()
         self.objects = {each.id: ExportedObject.of(each, parents) for each in project.objects()}
         self._keys, self._refusal = sensor_keys(project), refusal
         self.views = [view for obj in self.objects.values() if self.options.views for view in self._views_of(obj)]
+        self.omissions = list(self.left_out)
+        """The same for the datasheet, without the names of scenes, which may be private."""
         self.frames = [frame for scene in project.scenes() if scenes for frame in self._frames_of(scene)]
 
     @property
@@ -89,6 +91,10 @@ class Contents:
         for id, obj in self.objects.items():
             centre = obj.centre.tolist() if obj.model else None
             objects[id] = ListedObject(name=obj.name, category=obj.category, parent=obj.parent, centre=centre)
+            if obj.model and (group := obj.symmetries()) and group.axes:
+                objects[id] = objects[id].model_copy(
+                    update={"from_centred": inverse(obj.centred_from_natural).tolist()}
+                )
         for sample in self.frames:
             assert sample.split
             listed = ListedFrame(sensor=sample.sensor, moment=sample.stored.record().moment, split=sample.split)
@@ -122,7 +128,7 @@ class Contents:
 
     def _frames_of(self, scene: Scene) -> Iterator[FrameSample]:
         if reason := why_left_out(scene):
-            self.left_out.append(f"{scene.title}: {reason}.")
+            self._leave_out(scene, reason)
             return
         truth, withheld, reasons = GroundTruth(scene), read_withheld(scene), Counter[str]()
         stamps = [self.objects[instance.object].stamp for instance in truth.instances]
@@ -138,7 +144,12 @@ class Contents:
                 reasons[reason] += 1
             else:
                 yield sample
-        self.left_out += [f"{scene.title}: {counted(count, 'frame')} {why}." for why, count in reasons.items()]
+        for why, count in reasons.items():
+            self._leave_out(scene, f"{counted(count, 'frame')} {why}")
+
+    def _leave_out(self, scene: Scene, reason: str) -> None:
+        self.left_out.append(f"{scene.title}: {reason}.")
+        self.omissions.append(f"Scene {scene.id}: {reason}.")
 
 
 def _why_in_no_split(scan: ScanRecord) -> str | None:

@@ -54,6 +54,7 @@ def datasheet(contents: Contents, format: Format, credits: Credits, findings: Se
         "Sensors": _sensors(contents),
         "Splits": _splits(contents),
         "Labels": _labels(contents, credits),
+        "Left out": "\n".join(f"- {escaped(each)}" for each in contents.omissions),
         "Changes to the data": format.changes(contents),
         "Known limits": "\n".join(f"- {escaped(each.subject)}: {escaped(each.fault)}." for each in findings),
     }

@@ -79,6 +79,11 @@ class ExportedObject:
     def centre(self) -> np.ndarray:
         return self.bounds.mean(0)
 
+    @cached_property
+    def centred_from_natural(self) -> np.ndarray:
+        """Into BOP's frame, whose origin is the box's centre, but moved and turned onto any axis of revolution."""
+        return (self.symmetries() or SymmetryGroup()).on_axis(self.centre)
+
 
 @lru_cache(maxsize=16)
 def _mesh(obj: ExportedObject) -> Mesh:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from dataset.check.findings import Finding, check_project
+from dataset.check.findings import Finding, Scorer, check_project
 from dataset.export.contents import Contents
 from dataset.export.datasheet import datasheet, readme
 from dataset.export.format import Format
@@ -46,10 +46,13 @@ def write_export(
     options: Options | None = None,
     credits: Credits | None = None,
     progress: Progress = silent,
+    scorer: Scorer | None = None,
 ) -> Exported:
     format, options = _format(name, options or Options())
     with staging(out, name, progress) as staged:
-        findings = check_project(project, only_published=True, scenes=format.shows_frames, progress=progress)
+        findings = check_project(
+            project, only_published=True, scenes=format.shows_frames, scorer=scorer, progress=progress
+        )
         if errors := [finding for finding in findings if finding.blocking]:
             more = f" `turnscan check` lists {len(errors) - 1} more." if len(errors) > 1 else ""
             raise InputError(errors[0].words + more)

@@ -24,7 +24,7 @@ from geometry.frame import Frame
 from geometry.progress import Progress, silent
 from geometry.symmetries import MM
 from geometry.threads import in_parallel
-from geometry.transforms import inverse, is_rigid, rigid, squared
+from geometry.transforms import inverse, is_rigid, squared
 from labeling.masks.mask import Mask
 
 _Objects = dict[int, tuple[int, np.ndarray]]
@@ -62,6 +62,8 @@ def _check(folder: BopFolder, scenes: list[BopScene], progress: Progress) -> Non
                 raise InputError(f"A cam_R_m2c of image {image} in {scene.folder} is no rotation: correct it.")
             if (distance := np.linalg.norm(pose[:3, 3])) < NEAREST_POSE:
                 raise InputError(f"{scene.folder} has a pose {MM * distance:.2g} mm from the camera: give poses in mm.")
+    for scene in scenes:
+        scene.check_depth_scale()
 
 
 def _add_objects(imported: Imported, folder: BopFolder, manifest: Manifest | None, progress: Progress) -> _Objects:
@@ -71,8 +73,10 @@ def _add_objects(imported: Imported, folder: BopFolder, manifest: Manifest | Non
         progress("Copying the models", done, len(files))
         listed = (manifest.objects.get(id) if manifest else None) or ListedObject(name=f"{_name(folder.path)} {id}")
         obj = imported.add_object(listed.name, listed.category, listed.parent, id)
-        object_from_model = rigid(translation=listed.centre or (0, 0, 0))
-        add_mesh(obj, folder.mesh(id).transformed(object_from_model), file.name)
+        object_from_model = listed.object_from_model
+        model = folder.model(id)
+        add_mesh(obj, model.transformed(object_from_model), file.name)
+        imported.notes += model.notes(file)
         if id in infos and not (manifest and infos[id].symmetries.trivial):
             obj.set_symmetries(infos[id].symmetries.transformed(object_from_model))
         objects[id] = obj.id, object_from_model

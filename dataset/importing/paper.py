@@ -20,7 +20,8 @@ from dataset.project.traits import SYMMETRIES, SymmetriesRecord
 from dataset.reading import entries, read_bytes, read_long_text
 from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
-from geometry.formats.meshes import read_mesh
+from geometry.formats.meshes import MeshFile, read_own_mesh
+from geometry.formats.obj_glb import STEM, read_glb
 from geometry.formats.pcd import read_pcd
 from geometry.formats.ply_reader import parse_ply
 from geometry.formats.stored import read_json
@@ -58,7 +59,7 @@ def _check(path: Path, progress: Progress) -> None:
 
 
 def _add_model(obj: ProjectObject, folder: Path, progress: Progress) -> None:
-    mesh, views, poses, left_out = read_mesh(folder / "mesh.ply"), {}, list[np.ndarray](), []
+    mesh, views, poses, left_out = read_own_mesh(folder / "mesh.ply"), {}, list[np.ndarray](), []
     for scan in (each for each in entries(folder).values() if (each / Scan.RECORD).exists()):
         source, record = ScanFolder(scan, infrared=True), read_json(scan / Scan.RECORD, ScanRecord)
         with staged_copy(obj.store, source, record, progress) as staged:
@@ -67,8 +68,15 @@ def _add_model(obj: ProjectObject, folder: Path, progress: Progress) -> None:
             if DOUBTFUL.strip() in read_long_text(file):
                 left_out.append(LeftOut(view=len(poses), reason="it was left out of the exported model"))
             poses.append(inverse(read_pose(file)))
-    if not views:
-        add_mesh(obj, mesh, "mesh.ply")
+    if not views or not (folder / "report.json").exists():
+        textured = read_glb(path) if (path := folder / f"{STEM}.glb").exists() else None
+        if textured and len(textured.mesh.faces) != len(mesh.faces):  # a scanned model's, which is lighter
+            textured = None
+        scans, first = {}, 0
+        for id, count in views.items():
+            unused = [each.view - first for each in left_out if 0 <= each.view - first < count]
+            scans[id], first = (np.array(poses[first : first + count]), unused), first + count
+        add_mesh(obj, MeshFile(mesh, textured), "mesh.ply", scans=scans)
         return
     errors = parse_ply(read_bytes(folder / "mesh.ply"))[0]["vertex"].get("error", np.zeros(len(mesh.vertices)))
     report = read_json(folder / "report.json", Report).model_copy(update={"views": len(poses), "left_out": left_out})

@@ -14,7 +14,7 @@ from geometry.camera import Calibration
 from geometry.errors import InputError
 from geometry.formats import images
 from geometry.formats.calibration import StoredCamera
-from geometry.formats.meshes import in_metres, read_mesh
+from geometry.formats.meshes import MeshFile, read_mesh_file
 from geometry.formats.stored import Stored, invalid
 from geometry.frame import Frame
 from geometry.mesh import Mesh
@@ -25,6 +25,10 @@ NEAREST_POSE = 0.02
 """Metres. Nearer than this, a pose was not written in millimetres."""
 LEAST_VISIBLE = 0.1
 """Nobody is expected to find an instance of which less is in sight."""
+PLAUSIBLE_DEPTHS = (0.05, 30.0)
+"""Metres, of a scene's median reading."""
+WORST_DEPTH_RATIO = 3
+"""Between posed objects' distances and the readings there. What stands in front of them explains less."""
 IMAGE_SUFFIXES = (*images.SUFFIXES, ".tif", ".tiff")
 
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
@@ -143,6 +147,25 @@ class BopScene:
             raise InputError(f"{path} is not the size of its depth image: give images that are registered, as in BOP.")
         return Frame(color, depth, calibration)
 
+    def check_depth_scale(self) -> None:
+        """Refuse one with which no sensor could have read the depth, or with which it is far from the poses."""
+        medians, ratios = [], []
+        for image in list(self.cameras)[:: len(self.cameras) // 5 + 1]:
+            depth, calibration = self.depth(image)
+            medians += [np.median(depth[depth > 0])] if depth.any() else []
+            for centre in (pose.camera_from_model[:3, 3] for pose in self.poses.get(image, [])):
+                u, v = calibration.depth.project(centre) if centre[2] > NEAREST_POSE else (-1, -1)
+                if 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0] and (reading := depth[int(v), int(u)]):
+                    ratios.append(reading / centre[2])
+        if medians and not PLAUSIBLE_DEPTHS[0] < np.median(medians) < PLAUSIBLE_DEPTHS[1]:
+            fault = f"the scene is {MM * np.median(medians):.4g} mm away"
+        elif ratios and np.abs(np.log(ratios)).min() > np.log(WORST_DEPTH_RATIO):
+            fault = f"depth is {np.median(ratios):.2g} times as far as the posed objects"
+        else:
+            return
+        path = self._entry("scene_camera", ".json")
+        raise InputError(f"By the depth_scale in {path}, {fault}: give the mm in one count of depth, and poses in mm.")
+
     def _entry(self, name: str, extension: str = "") -> Path:
         name += self.suffix + extension
         return entries(self.folder).get(name, self.folder / name)
@@ -189,9 +212,12 @@ class BopFolder:
         return {int(found[1]): path for name, path in files if (found := re.fullmatch(r"obj_([0-9]{1,6})\.ply", name))}
 
     def mesh(self, id: int, *, for_scoring: bool = False) -> Mesh:
+        return self.model(id, for_scoring=for_scoring).mesh
+
+    def model(self, id: int, *, for_scoring: bool = False) -> MeshFile:
         missing = self.models_folder(for_scoring=for_scoring) / f"obj_{id:06d}.ply"
         path = self.model_files(for_scoring=for_scoring).get(id, missing)
-        return in_metres(read_mesh(path), "mm", path)
+        return read_mesh_file(path).in_metres("mm", path)
 
     def models_info(self, *, for_scoring: bool = False) -> dict[int, BopModelInfo]:
         path = entries(self.models_folder(for_scoring=for_scoring)).get("models_info.json")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dataset.layouts.polygons import rasterised
 from dataset.layouts.rle import Rle
 from dataset.reading import read_as
 from geometry.errors import InputError
@@ -20,13 +21,18 @@ class CocoAnnotation(Stored):
     id: int
     image_id: int
     category_id: int
-    segmentation: Rle
+    segmentation: list[list[int]] | Rle
+    """Polygons; turnscan 0.1.0 wrote run lengths."""
     area: int
     bbox: tuple[int, int, int, int]
     iscrowd: int = 0
     instance_id: int
     visible_share: float | None = None
     distance: float | None = None
+
+    def runs(self, image: CocoImage) -> Rle:
+        stated = self.segmentation
+        return stated if isinstance(stated, Rle) else rasterised(stated, (image.height, image.width))
 
 
 class CocoCategory(Stored):

@@ -1,18 +1,20 @@
 """KITTI's labels and calibration. A box is held as OpenPCDet holds it: upright in the cloud's frame."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from dataset.reading import numbers_in, read_as, read_bytes, rows_of
+from dataset.reading import entries, numbers_in, read_as, read_bytes, rows_of
 from geometry.camera import Box, Camera
 from geometry.errors import InputError
 from geometry.formats.stored import Stored
 from geometry.transforms import inverse, transform_points, turn_about_z
 
-INDEX = "samples.json"
+INDEX, CLASSES = "samples.json", "classes.json"
 DONT_CARE = "DontCare"
 
 
@@ -83,7 +85,7 @@ def read_lines(path: Path, camera_from_cloud: np.ndarray) -> list[KittiLine]:
     for line, (name, *words) in rows_of(path):
         row = numbers_in(line, words, (14, 15), "a class and KITTI's 14 numbers, and in a result its score")
         box = UprightBox(transform_points(inverse(camera_from_cloud), row[10:13]), row[9:6:-1], -row[13] - np.pi / 2)
-        lines.append(KittiLine(name, box, row[14] if len(row) == 15 else 1.0))
+        lines.append(KittiLine(unicodedata.normalize("NFC", name), box, row[14] if len(row) == 15 else 1.0))
     return lines
 
 
@@ -114,6 +116,23 @@ def read_samples(dataset: Path, split: str) -> list[KittiSample]:
     if not any(sample.instances for sample in samples):
         raise InputError(f"The {split} split of {dataset} holds no instance: choose another split.")
     return samples
+
+
+def read_class_names(dataset: Path) -> set[str]:
+    """An export of turnscan 0.1.0 has no list of them, only its labels."""
+    if (dataset / CLASSES).exists():
+        return set(read_as(dataset / CLASSES, dict[int, str]).values())
+    files = (dataset / each.file("label_2", ".txt") for each in read_as(dataset / INDEX, list[KittiSample]))
+    return {words[0] for path in files for _, words in rows_of(path)} - {DONT_CARE}
+
+
+def result_files(dataset: Path, results: Path, suffix: str) -> dict[str, Path]:
+    """A folder's files by their samples' names. One that is named as a sample must be one, of any split."""
+    files = {path.stem: path for name, path in entries(results).items() if re.fullmatch(rf"\d+\{suffix}", name)}
+    files = {str(int(name)): path for name, path in files.items()}
+    if unknown := sorted(files.keys() - {each.name for each in read_as(dataset / INDEX, list[KittiSample])}):
+        raise InputError(f"{files[unknown[0]]} is for a sample that {dataset} lacks: check its name, and the dataset.")
+    return files
 
 
 def _corners(pixels: Box) -> str:

@@ -1,11 +1,13 @@
 """turnscan.json, which marks a folder as an export of ours and lists what it holds."""
 
+import numpy as np
 from pydantic import Field
 
 from capture.sensors.sensor import SensorInfo
 from dataset.project.scenes import SceneKind
 from dataset.splits import Split
-from geometry.formats.stored import Stored
+from geometry.formats.stored import Stored, StoredTransform
+from geometry.transforms import rigid
 
 MANIFEST = "turnscan.json"
 
@@ -16,6 +18,13 @@ class ListedObject(Stored):
     parent: str | None = None
     centre: tuple[float, float, float] | None = None
     """Of its model's bounding box, in the object's coordinates."""
+    from_centred: StoredTransform | None = None
+    """Into the object's coordinates from those of its BOP model, if that is set on an axis of symmetry."""
+
+    @property
+    def object_from_model(self) -> np.ndarray:
+        """Of its BOP model."""
+        return np.array(self.from_centred) if self.from_centred else rigid(translation=self.centre or (0, 0, 0))
 
 
 class ListedFrame(Stored):

@@ -10,7 +10,7 @@ from pydantic import Field
 from dataset.files import write_files
 from dataset.project.store import NumberedFolder, now
 from geometry.errors import InputError
-from geometry.formats.meshes import read_mesh
+from geometry.formats.meshes import read_own_mesh
 from geometry.formats.obj_glb import STEM, read_glb, textured_files
 from geometry.formats.stored import Stored, StoredTransform, read_json
 from geometry.mesh import Mesh
@@ -50,6 +50,8 @@ class ModelRecord(Stored):
     inputs: Inputs
     posed: list[PosedScan] = Field(default_factory=list)
     imported_from: str | None = None
+    colors_lost: bool = False
+    """Whether the imported file named a picture or a material that was missing."""
     size_mm: tuple[float, float, float]
     fit_mm: float | None = None
     unseen_share: float = 0
@@ -78,7 +80,12 @@ class ModelVersion(NumberedFolder[ModelRecord]):
         return np.array(self.record().object_from_model)
 
     def mesh(self) -> Mesh:
-        return read_mesh(self.folder / "mesh.ply").transformed(self.object_from_model())
+        return read_own_mesh(self.folder / "mesh.ply").transformed(self.object_from_model())
+
+    def painted(self) -> Mesh:
+        """With vertex colours fine enough to pose by. An imported mesh may have its colours in its texture alone."""
+        textured = self.textured() if self.record().imported_from else None
+        return textured.painted() if textured else self.mesh()
 
     @property
     def texture_file(self) -> Path:

@@ -1,6 +1,7 @@
 """Adding a version of an object's model, in the coordinates that the object already has."""
 
 import io
+import json
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
@@ -18,6 +19,8 @@ from dataset.reading import entries, read_bytes
 from dataset.result_folder import DOUBTFUL, doubtful_files, result_files
 from geometry.errors import InputError
 from geometry.formats import images
+from geometry.formats.meshes import MeshFile
+from geometry.formats.obj_glb import textured_files
 from geometry.formats.ply import mesh_ply
 from geometry.mesh import Mesh
 from geometry.preview import SIDES, picture
@@ -106,13 +109,36 @@ def _posed(obj: ProjectObject, model: Model, views: Mapping[int, int]) -> tuple[
     return posed, poses
 
 
-def add_mesh(obj: ProjectObject, mesh: Mesh, source: str, object_from_model: np.ndarray | None = None) -> ModelVersion:
-    """Store a mesh that was made elsewhere, in metres. `source` is the name of its file."""
+def add_mesh(
+    obj: ProjectObject,
+    mesh: Mesh | MeshFile,
+    source: str,
+    object_from_model: np.ndarray | None = None,
+    scans: Mapping[int, tuple[np.ndarray, list[int]]] | None = None,
+) -> ModelVersion:
+    """Store a mesh that was made elsewhere, in metres. `source` is the name of its file.
+
+    `scans` has model_from_camera (views, 4, 4) and the views that are left out, for each scan that it is posed in.
+    """
+    file, scans = MeshFile(mesh) if isinstance(mesh, Mesh) else mesh, scans or {}
+    mesh, revolutions = file.mesh, {scan.id: scan.record().revolution for scan in obj.scans()}
+    files = {"mesh.ply": mesh_ply(mesh)} | (textured_files(file.textured) if file.textured else {})
+    if scans:
+        poses = np.concatenate([poses for poses, _ in scans.values()])
+        files["poses.json"] = json.dumps({"object_from_camera": poses.tolist()}).encode()
+    posed = [
+        PosedScan(scan=id, revolution=revolutions[id], views=len(poses), left_out=left_out)
+        for id, (poses, left_out) in scans.items()
+    ]
+    facts = {
+        "imported_from": source,
+        "colors_lost": bool(file.missing),
+        "size_mm": (1000 * mesh.size).round(1).tolist(),
+    }
     with obj.store.staging() as staged:
-        surface = _surface_files(staged, mesh, np.zeros(len(mesh.faces), bool), np.zeros(len(mesh.vertices)))
-        write_files({staged / "mesh.ply": mesh_ply(mesh)} | surface)
-        size = (1000 * mesh.size).round(1).tolist()
-        return _adopt(obj, staged, object_from_model, inputs=obj.inputs(), imported_from=source, size_mm=size)
+        surface = _surface_files(staged, file.painted(), np.zeros(len(mesh.faces), bool), np.zeros(len(mesh.vertices)))
+        write_files({staged / name: content for name, content in files.items()} | surface)
+        return _adopt(obj, staged, object_from_model, inputs=obj.inputs(), posed=posed, **facts)
 
 
 def _adopt(obj: ProjectObject, staged: Path, object_from_model: np.ndarray | None, **facts: Any) -> ModelVersion:

@@ -38,7 +38,8 @@ def _with_numbered_materials(data: bytes) -> tuple[dict, bytes]:
     """
     (length,) = struct.unpack_from("<I", data, 12)
     document = json.loads(data[_JSON_START : _JSON_START + length])
-    materials = document["materials"] = [*document.get("materials", []), {"pbrMetallicRoughness": {}}]
+    materials: list[dict] = document.setdefault("materials", [])
+    materials.append({"pbrMetallicRoughness": {}})
     for number, material in enumerate(materials):
         material["name"] = str(number)
     for primitive in (each for mesh in document["meshes"] for each in mesh["primitives"]):

@@ -81,11 +81,12 @@ def read_mesh_file(path: Path) -> MeshFile:
 
 
 def read_mesh(path: Path) -> Mesh:
-    return read_mesh_file(path).mesh
+    """With any texture as vertex colours."""
+    return read_mesh_file(path).painted()
 
 
 def read_own_mesh(path: Path) -> Mesh:
-    """A PLY of ours, with every vertex, since other files have a value for each. An unused one is laid on a used one."""
+    """A PLY of ours with every vertex, since other files have a value for each. Unused ones are laid on a used one."""
     with _reading(path) as data:
         mesh, _ = _ply_mesh(parse_ply(data))
         mesh.vertices[np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)) == 0] = mesh.vertices[
@@ -100,12 +101,10 @@ def plausible_units(mesh: Mesh) -> list[str]:
     return sorted(sizes, key=lambda unit: abs(np.log10(sizes[unit] / TYPICAL)) + 0.5 * (unit in RARER_UNITS))
 
 
-def unit_advice(mesh: Mesh) -> str:
+def unit_advice(mesh: Mesh, verb: str = "give its unit as", spelling: str = '"{}"') -> str:
     """Such as 'give its unit as "mm" if it is 74 x 74 x 110 mm, or "cm" if ...'."""
-    offers = [f'"{unit}" if it is {size_text(mesh, unit)}' for unit in plausible_units(mesh)]
-    return (
-        f"give its unit as {', or '.join(offers)}" if offers else "rescale it, since no unit makes it an object's size"
-    )
+    offers = [f"{spelling.format(unit)} if it is {size_text(mesh, unit)}" for unit in plausible_units(mesh)]
+    return f"{verb} {', or '.join(offers)}" if offers else "rescale it, since no unit makes it an object's size"
 
 
 def size_text(mesh: Mesh, unit: str = "m") -> str:

@@ -98,7 +98,7 @@ def _index(word: str, count: int) -> int:
 
 def _materials(folder: Path, libraries: list[str]) -> tuple[dict[str, tuple[Path, dict[str, str]]], list[str]]:
     """Each material's folder and statements, and the libraries that are missing."""
-    materials, missing = {}, []
+    materials, missing = dict[str, tuple[Path, dict[str, str]]](), []
     for names in libraries:
         found = [named_file(folder, names)]
         if not found[0] and not all(found := [named_file(folder, name) for name in names.split()]):

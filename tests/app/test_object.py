@@ -18,6 +18,7 @@ from dataset.project.project import Project
 from geometry.errors import InputError
 from geometry.formats.images import read_gray
 from geometry.formats.meshes import read_mesh
+from geometry.formats.obj_glb import GLTF_FROM_MESH
 from geometry.formats.ply_reader import parse_ply
 from geometry.transforms import rigid, transform_points
 from tests.app.rigs import QUICK, small_rig
@@ -91,7 +92,7 @@ def test_parts_and_textures_reach_the_exports(project, tmp_path):
     assert len(views) == project.object(3).scans()[0].record().planned
     assert all(np.nonzero(view == 2)[0].mean() < np.nonzero(view == 1)[0].mean() for view in views)
     textured, whole = (read_mesh(paper / "objects/000003" / name) for name in ("textured.glb", "mesh.ply"))
-    assert textured.bounds == pytest.approx(whole.bounds, abs=0.001)
+    assert textured.bounds == pytest.approx(whole.transformed(GLTF_FROM_MESH).bounds, abs=0.001)
 
     run("export", project.path, "--format", "bop", "--out", bop := tmp_path / "bop", "--no-views")
     (mask,) = bop.glob("*/000001/mask_part/*.png")

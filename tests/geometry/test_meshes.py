@@ -207,7 +207,7 @@ def test_concave_polygons_and_unused_vertices_in_files(tmp_path, kind):
 
 
 def test_an_open_surface_is_seen_from_both_sides(tmp_path):
-    mesh, camera = read_mesh(card(tmp_path)), Camera(40, 40, 60, 60, 19.5, 19.5)
+    mesh, camera = read_mesh_file(card(tmp_path)).mesh, Camera(40, 40, 60, 60, 19.5, 19.5)
     for height in (3, -3):
         assert render_depth(mesh, camera, inverse(looking_at((0.5, 1, height), (0.5, 0.5, 0))))[20, 20] > 2.9
     assert sorted(outward(mesh).face_vectors[:, 2]) == [-0.5, -0.5, 0.5, 0.5]
@@ -247,7 +247,7 @@ def test_an_oversized_file_is_refused(tmp_path, monkeypatch):
 def test_a_unit_is_guessed_and_an_implausible_one_refused():
     in_mm = replace(CARTON, vertices=CARTON.vertices * 1000)
     assert (plausible_units(CARTON), plausible_units(in_mm)) == (["m"], ["mm", "cm"])
-    with pytest.raises(InputError, match='"in" if it is 72 x 62 x 176 mm, or "mm" if .*, or "cm" if'):
+    with pytest.raises(InputError, match=r'"in" if it is 72 x 62 x 176 mm, or "cm" if .*, or "mm" if'):
         in_metres(replace(CARTON, vertices=CARTON.vertices / 0.0254), "m", "carton.stl")
     with pytest.raises(InputError, match="no unit makes it"):
         in_metres(replace(CARTON, vertices=CARTON.vertices * 1e6), "mm", "carton.stl")

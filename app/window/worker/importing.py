@@ -52,6 +52,6 @@ def add(project: Path, path: Path, choices: Choices, link: Link) -> Added:
 
 
 def _units(path: Path) -> dict[str, str]:
-    mesh = meshes.read_mesh(path)
-    units = dict.fromkeys([meshes.guess_unit(mesh), *meshes.UNITS])
+    mesh = meshes.read_mesh_file(path).mesh
+    units = meshes.plausible_units(mesh) or meshes.UNITS
     return {f"{meshes.size_text(mesh, unit)} (the file is in {unit})": unit for unit in units}

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -11,36 +10,28 @@ import numpy as np
 
 from dataset.export.contents import Contents
 from dataset.export.format import Format, require, without_split
-from dataset.export.formats.bop_image import FINE_DEPTH, image_task
-from dataset.export.objects import ExportedObject
+from dataset.export.formats.bop_image import depth_scale_task, image_task
+from dataset.export.formats.bop_model import model_files
 from dataset.export.samples import FrameSample, Sample
-from dataset.export.staged import Made, StagedExport, Task
+from dataset.export.staged import StagedExport, Task
 from dataset.layouts.bop import LEAST_VISIBLE, BopFolder
-from geometry.formats.obj_glb import obj_files
-from geometry.formats.ply import mesh_ply
-from geometry.hull import diameter
-from geometry.mesh import Mesh
-from geometry.parts import Parts
-from geometry.subdivision import subdivided, welded
-from geometry.symmetries import MM, SymmetryGroup
-from geometry.transforms import rigid
+from dataset.splits import SPLITS
 
 DIFFERENCES = "mask_differences.csv"
-EVAL_STEPS = 40
-"""Errors are taken at vertices, so at least so many edges span a model in models_eval."""
 GUIDE = """
 ## Files
 
-This is the BOP format: lengths are in **millimetres**, a model's origin is the centre of its bounding box, and depth in
-millimetres is the stored value times the image's `depth_scale`. Colour is undistorted, and depth is registered to it.
+This is the BOP format: lengths are in **millimetres**, and depth in millimetres is the stored value times its scene's
+`depth_scale`. A model's origin is the centre of its bounding box; a round model is set exactly on its axis, which is
+x, y or z. Colour is undistorted, and depth is registered to it.
 
 | | |
 |---|---|
-| `models/`, `models_eval/` | PLY meshes and `models_info.json`, with the confirmed symmetries |
+| `models/`, `models_eval/` | PLY meshes, with any imported texture; `models_info.json` has the symmetries |
 | `textured/` | OBJ meshes of the models that have a texture, in the same frame and unit |
 | `train*/` | turntable views; the scene id is the object's id |
 | `train*scenes/`, `val*/`, `test*/` | cluttered scenes. With several sensors, each has its own folders |
-| `*_targets_bop19*.json`, `*_targets_bop24*.json` | for each sensor; those that name no sensor are the first one's |
+| `*_targets_bop19*.json`, `*_targets_bop24*.json` | for each sensor; with no sensor's name, the split's first |
 | `mask/`, `mask_visib/` | by BOP's rule, from the models and the measured depth (delta = 15 mm) |
 | `mask_label/` | the dataset's own visible masks, which noisy depth does not fray and which annotators can correct |
 | `mask_part/` | `mask_label` with each pixel's part, numbered as in the PLY's `part` and in `models_info.json` |
@@ -59,7 +50,7 @@ script that you run. `turnscan evaluate poses` needs none of that.
 "turnscan": {symmetric},
 # get_split_params
 elif dataset_name == "turnscan":
-    split_type = split_type or {default!r}
+    split_type = split_type or {defaults!r}.get(split)
     folder = split + "_" + split_type if split_type else split
     p["scene_ids"], p["im_size"] = {folders}[folder]
 ```
@@ -67,16 +58,17 @@ elif dataset_name == "turnscan":
 
 
 def write(contents: Contents, staged: StagedExport) -> None:
-    tasks = [Task(obj.stamp, partial(_model, obj)) for obj in contents.models]
+    tasks = [Task(obj.stamp, partial(model_files, obj)) for obj in contents.models]
     infos = dict(staged.run("Writing the models", tasks))
     for folder in ("models", "models_eval"):
         staged.put(f"{folder}/models_info.json", _json(infos))
 
-    def place(sample: Sample) -> str:
-        return f"{split_folder(contents, sample)}/{sample.group:06d}"
-
+    place, scales = partial(_place, contents), defaultdict[str, float](float)
     samples, targets, differences = sorted(contents.samples, key=place), defaultdict[tuple, list](list), []
-    facts = staged.run("Writing the images", [image_task(sample, place(sample)) for sample in samples])
+    needed = staged.run("Measuring the depth", [depth_scale_task(sample) for sample in samples])
+    for sample, scale in zip(samples, needed, strict=True):  # FoundationPose reads one scale for a whole scene
+        scales[place(sample)] = max(scales[place(sample)], scale)
+    facts = staged.run("Writing the images", [image_task(each, place(each), scales[place(each)]) for each in samples])
     for folder, pairs in groupby(zip(samples, facts, strict=True), lambda pair: place(pair[0])):
         members, images = zip(*pairs, strict=True)
         _put_scene(contents, staged, folder, {sample.id: image for sample, image in zip(members, images, strict=True)})
@@ -87,7 +79,7 @@ def write(contents: Contents, staged: StagedExport) -> None:
                 (sample.group, sample.id, *each) for each in sorted(counts.items())
             ]
             differences += [(iou, folder, sample.id, number) for number, iou in enumerate(image["ious"])]
-    _put_sensors(contents, staged, targets)
+    _put_sensors(contents, staged, targets, scales)
     rows = (f"{folder},{image},{number},{iou:.3f}\n" for iou, folder, image, number in sorted(differences))
     staged.put(DIFFERENCES, "folder,im_id,gt_id,iou\n" + "".join(rows))
 
@@ -100,30 +92,8 @@ def split_folder(contents: Contents, sample: Sample) -> str:
     return f"{sample.split}_{kind}".rstrip("_")
 
 
-def _model(obj: ExportedObject) -> Made:
-    centred = rigid(translation=-obj.centre)
-    mesh = obj.mesh().transformed(centred)
-    mesh = replace(mesh, vertices=mesh.vertices * np.float32(MM))
-    info: dict[str, object] = {"diameter": (size := diameter(mesh.vertices.astype(float)))}
-    for name, values in (("min", mesh.bounds[0]), ("size", mesh.size)):
-        info |= {f"{name}_{axis}": value for axis, value in zip("xyz", values.tolist(), strict=True)}
-    info |= (obj.symmetries() or SymmetryGroup()).transformed(centred).as_bop()
-    corners = subdivided(mesh.vertices[mesh.faces], size / EVAL_STEPS)
-    even = welded(corners) if len(corners) > len(mesh.faces) else replace(mesh, colors=None)
-    name = f"{obj.stem}.ply"
-    files = {f"models/{name}": _ply(mesh, obj.parts), f"models_eval/{name}": _ply(even)}
-    if obj.parts:
-        info["parts"] = dict(enumerate(obj.parts.names, 1))
-    if textured := obj.textured():
-        textured = textured.transformed(np.diag([MM, MM, MM, 1]) @ centred)
-        written = obj_files(textured, obj.stem)
-        files |= {f"textured/{file}": content for file, content in written.items()}
-    return Made(files, [obj.id, info])
-
-
-def _ply(mesh: Mesh, parts: Parts | None = None) -> bytes:
-    normals = dict(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True))
-    return mesh_ply(mesh, normals | ({"part": parts.labels} if parts else {}))
+def _place(contents: Contents, sample: Sample) -> str:
+    return f"{split_folder(contents, sample)}/{sample.group:06d}"
 
 
 def _put_scene(contents: Contents, staged: StagedExport, folder: str, images: dict[int, dict]) -> None:
@@ -141,28 +111,33 @@ def _put_scene(contents: Contents, staged: StagedExport, folder: str, images: di
     staged.put(f"{folder}/scene_gt_coco.json", json.dumps(coco))
 
 
-def _put_sensors(contents: Contents, staged: StagedExport, targets: dict[tuple, list[tuple]]) -> None:
+def _put_sensors(
+    contents: Contents, staged: StagedExport, targets: dict[tuple, list[tuple]], scales: dict[str, float]
+) -> None:
     """Each sensor's camera and lists of targets."""
-    for number, sensor in enumerate(_sensors(contents)):
-        camera = next(sample for sample in contents.samples if sample.sensor == sensor).calibration.color
-        lens = {name: getattr(camera, name) for name in ("width", "height", "fx", "fy", "cx", "cy")}
-        files: dict[str, object] = {"camera": lens | {"depth_scale": FINE_DEPTH}}
+    defaults = _default_sensors(contents)
+
+    def put(name: str, sensor: str, default: str, content: object) -> None:
+        for suffix in [""] * (sensor == default) + [f"_{sensor}"] * (len(contents.sensors) > 1):
+            staged.put(f"{name}{suffix}.json", json.dumps(content))
+
+    for sensor in contents.sensors:
+        sample = next(sample for sample in contents.samples if sample.sensor == sensor)
+        lens = {name: getattr(sample.calibration.color, name) for name in ("width", "height", "fx", "fy", "cx", "cy")}
+        put("camera", sensor, defaults["test"], lens | {"depth_scale": scales[_place(contents, sample)]})
         for split in ("val", "test"):
-            rows = targets[split, sensor]
-            keys = "scene_id", "im_id", "obj_id", "inst_count"
-            files[f"{split}_targets_bop19"] = [dict(zip(keys, row, strict=True)) for row in rows]
+            rows, keys = targets[split, sensor], ("scene_id", "im_id", "obj_id", "inst_count")
             images = dict.fromkeys(row[:2] for row in rows)
-            files[f"{split}_targets_bop24"] = [dict(zip(keys[:2], image, strict=True)) for image in images]
-        for name, content in files.items():
-            for suffix in [""] * (number == 0) + [f"_{sensor}"] * (len(contents.sensors) > 1):
-                staged.put(f"{name}{suffix}.json", json.dumps(content))
+            for year, listed in ((19, rows), (24, images)):
+                entries = [dict(zip(keys, row, strict=False)) for row in listed]
+                put(f"{split}_targets_bop{year}", sensor, defaults[split], entries)
 
 
-def _sensors(contents: Contents) -> list[str]:
-    """The first has test frames, if any has."""
-    return sorted(
-        contents.sensors, key=lambda key: not any((s.sensor, s.split) == (key, "test") for s in contents.frames)
-    )
+def _default_sensors(contents: Contents) -> dict[str, str]:
+    """For each split, the sensor that is meant where none is named: the first that has images in it."""
+    filled = {(sample.split, sample.sensor) for sample in contents.samples}
+    keys = sorted(contents.sensors, key=lambda key: ("test", key) not in filled)
+    return {split: min(keys, key=lambda key: (split, key) not in filled) for split in SPLITS if keys}
 
 
 def _json(entries: dict[int, object]) -> str:
@@ -180,7 +155,8 @@ def read_back(contents: Contents, folder: Path) -> None:
     dataset, found = BopFolder(folder), set()
     infos = dataset.models_info() if contents.models else {}
     for obj in contents.models:
-        sound = obj.id in infos and np.allclose(dataset.mesh(obj.id).bounds, obj.bounds - obj.centre, atol=1e-5)
+        bounds = obj.mesh().transformed(obj.centred_from_natural).bounds
+        sound = obj.id in infos and np.allclose(dataset.mesh(obj.id).bounds, bounds, atol=1e-5)
         require(sound, dataset.model_files()[obj.id], "the model's size and origin")
     scenes = dataset.scenes()
     while scenes:
@@ -208,7 +184,7 @@ def guide(contents: Contents) -> str:
     return GUIDE.format(
         objects=[obj.id for obj in contents.models],
         symmetric=[obj.id for obj in contents.models if (group := obj.symmetries()) and not group.trivial],
-        default=_sensors(contents)[0] if len(contents.sensors) > 1 else None,
+        defaults=_default_sensors(contents) if len(contents.sensors) > 1 else {},
         folders=folders,
     )
 

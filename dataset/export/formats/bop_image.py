@@ -12,42 +12,53 @@ from dataset.layouts.rle import Rle
 from geometry.camera import Box
 from geometry.formats import images
 from geometry.symmetries import MM
-from geometry.transforms import rigid
+from geometry.transforms import inverse
 from geometry.undistortion import pinhole, registered_depth, undistorted
 from labeling.masks.mask import Mask
 from labeling.visibility import Visibility, visibility
 
-FINE_DEPTH = 0.1
-"""Millimetres in a count, unless the image has readings too far for that."""
+FINE_DEPTH, COARSE_DEPTH = 0.1, 1.0
+"""Millimetres in a count; the second in a scene with readings too far for the first."""
 WORTH_A_PICTURE = 0.9
 """The IoU of an instance's two visible masks under which their difference is drawn."""
 
 
-def image_task(sample: Sample, folder: str) -> Task:
-    return Task([sample.inputs, folder], partial(_image, sample, folder))
+def depth_scale_task(sample: Sample) -> Task:
+    """Its fact is the depth_scale that the sample needs."""
+    return Task(["depth_scale", sample.inputs], partial(_depth_scale, sample))
 
 
-def _image(sample: Sample, folder: str) -> Made:
+def image_task(sample: Sample, folder: str, scale: float) -> Task:
+    return Task([sample.inputs, folder, scale], partial(_image, sample, folder, scale))
+
+
+def _depth_scale(sample: Sample) -> Made:
+    calibration, counts = sample.calibration, images.read_depth_counts(sample.files()["depth"])
+    *forward, shift = calibration.color_from_depth[2].astype(np.float32)
+    farthest = (calibration.metres(counts) * (calibration.depth.rays @ forward)).max() + shift
+    return Made({}, FINE_DEPTH if MM * farthest < 0xFFFF * FINE_DEPTH else COARSE_DEPTH)
+
+
+def _image(sample: Sample, folder: str, scale: float) -> Made:
     frame, labels = sample.truth()
     lens, color_from_depth = frame.calibration.color, frame.calibration.color_from_depth
     camera, color, depth = pinhole(lens), undistorted(frame.color, lens), registered_depth(frame)
-    scale = FINE_DEPTH if MM * depth.max() < 0xFFFF * FINE_DEPTH else 1.0
     counts = cv2.multiply(depth, MM / scale, dtype=cv2.CV_16U)
     depth = counts * np.float32(scale / MM)  # visibility is judged on what readers will see
     rgb = sample.png("color") if color is frame.color else images.png(color)
     files = {f"rgb/{sample.id:06d}.png": rgb, f"depth/{sample.id:06d}.png": images.png(counts)}
     facts: dict = {"gt": [], "gt_info": [], "annotations": [], "ious": []}
     for label in labels:
-        assert label.box
-        obj, pose = sample.objects[label.object], color_from_depth @ label.box.camera_from_box
-        seen = visibility(obj.mesh(), camera, pose @ rigid(translation=-obj.centre), depth)
+        assert label.camera_from_object is not None
+        obj, pose = sample.objects[label.object], color_from_depth @ label.camera_from_object
+        seen = visibility(obj.mesh(), camera, pose, depth)
         if not (full := Mask.of(seen.full)):
             continue
         name = f"{sample.id:06d}_{len(facts['gt']):06d}.png"
         ours = undistorted(label.color.visible.image(lens.shape), lens)
         masks = {"mask": seen.full, "mask_visib": seen.visible, "mask_label": ours}
         if obj.parts:
-            masks["mask_part"] = obj.part_mask(camera, pose @ rigid(translation=-obj.centre), ours)
+            masks["mask_part"] = obj.part_mask(camera, pose, ours)
         files |= {f"{kind}/{name}": images.png(mask) for kind, mask in masks.items()}
         window = full.box.slices
         shared = np.count_nonzero(ours[window] & seen.visible[window])
@@ -55,7 +66,8 @@ def _image(sample: Sample, folder: str) -> Made:
         facts["ious"].append(iou := shared / (both - shared) if both else 1.0)
         if iou < WORTH_A_PICTURE:
             files[f"mask_difference/{name}"] = images.png(_difference(color, seen.visible, ours))
-        facts["gt"].append(_pose(pose, "m2c") | {"obj_id": label.object, "instance_id": label.id})
+        color_from_model = pose @ inverse(obj.centred_from_natural)
+        facts["gt"].append(_pose(color_from_model, "m2c") | {"obj_id": label.object, "instance_id": label.id})
         facts["gt_info"].append(_info(seen))
         if seen.whole_box:
             facts["annotations"].append(_annotation(sample.id, label.object, seen, full.box))

@@ -11,7 +11,7 @@ from dataset.export.format import Format, require, without_split
 from dataset.export.samples import Sample, distance_of
 from dataset.export.staged import Made, StagedExport, Task
 from dataset.layouts.coco import CocoAnnotation, CocoCategory, CocoImage, coco_name
-from dataset.layouts.rle import Rle
+from dataset.layouts.polygons import polygons_of, rasterised
 from dataset.splits import SPLITS
 
 GUIDE = """
@@ -22,7 +22,8 @@ GUIDE = """
 | `images/SPLIT/ID.png` | the colour image as the sensor took it |
 | `annotations/instances_SPLIT.json` | COCO's instances; `file_name` is relative to `images/SPLIT` |
 
-`segmentation` is the visible mask as compressed RLE, and `bbox` is x, y, width and height around it, in pixels.
+`segmentation` is the visible mask as polygons along the pixels' edges, which pycocotools fills to exactly that mask.
+A hole is joined to its outline by a line without width. `bbox` is x, y, width and height around the mask, in pixels.
 An image adds its `sensor`. An annotation adds its `instance_id` within the scene and, where they are known,
 its `visible_share` and its `distance` in metres. Instances that are wholly hidden are left out.
 
@@ -64,7 +65,7 @@ def _image(sample: Sample, classes: dict[int, Class]) -> Made:
                 id=0,
                 image_id=sample.number,
                 category_id=classes[label.object].id,
-                segmentation=Rle.packed(mask, (height, width)),
+                segmentation=polygons_of(mask),
                 area=mask.area,
                 bbox=(left, top, right - left, bottom - top),
                 instance_id=label.id,
@@ -91,7 +92,8 @@ def read_back(contents: Contents, folder: Path) -> None:
         files = (folder / "images" / split / each["file_name"] for each in coco.imgs.values())
         require(all(file.exists() for file in files), path, "its files")
         for each in coco.anns.values():
-            mask = each["segmentation"]
+            image = coco.imgs[each["image_id"]]
+            mask = rasterised(each["segmentation"], (image["height"], image["width"])).compressed()
             require((rle.area(mask), rle.toBbox(mask).tolist()) == (each["area"], each["bbox"]), path, "sound masks")
 
 

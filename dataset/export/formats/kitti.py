@@ -1,7 +1,7 @@
 """KITTI's object layout as OpenPCDet reads it, with SemanticKITTI's labels for each point."""
 
 import json
-import re
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -48,6 +48,7 @@ GUIDE = """
 | `label_2/ID.txt` | KITTI's 15 columns. An instance without a pose is `DontCare`, as is an empty sample's line |
 | `labels/ID.label` | uint32 a point: the class id in the lower 16 bits, the instance id above; 0 is background |
 | `samples.json` | each sample's split and sensor, and each line's instance id, visible share and distance |
+| `classes.json` | each class's name, by its id. All text is UTF-8: on Windows, give OpenPCDet `PYTHONUTF8=1` |
 
 Boxes are upright in the cloud's frame, and OpenPCDet recovers them exactly. The camera is tilted, unlike KITTI's, and
 `Tr_velo_to_cam` holds that tilt. So score boxes in the cloud's frame, as `turnscan evaluate boxes` does: KITTI's own
@@ -74,6 +75,7 @@ def write(contents: Contents, staged: StagedExport) -> None:
     tasks = [Task([sample.inputs, plan], partial(_sample, sample, plan)) for sample in contents.samples]
     index = [json.dumps(listed) for listed in staged.run("Writing the samples", tasks)]
     staged.put(layout.INDEX, "[\n" + ",\n".join(index) + "\n]\n")
+    staged.put(layout.CLASSES, json.dumps(dict(sorted(set(names.values()))), ensure_ascii=False))
     for split in SPLITS:
         staged.put(
             f"ImageSets/{split}.txt",
@@ -82,12 +84,18 @@ def write(contents: Contents, staged: StagedExport) -> None:
 
 
 def _names(contents: Contents) -> dict[int, tuple[int, str]]:
-    """A name is one ASCII word, since OpenPCDet splits lines at spaces and puts names in paths."""
+    """Each class's name is unique, even where file names ignore case."""
     classes = set(contents.classes.values())
-    words = {each: re.sub(r"[^A-Za-z0-9]+", "_", each.name).strip("_")[:40] or "object" for each in classes}
+    words = {each: _word(each.name) for each in classes}
     uses = Counter(word.lower() for word in (*words.values(), layout.DONT_CARE))
     unique = {each: word if uses[word.lower()] == 1 else f"{word}-{each.id}" for each, word in words.items()}
     return {id: (each.id, unique[each]) for id, each in contents.classes.items()}
+
+
+def _word(name: str) -> str:
+    """Its letters, marks and digits in any script, as OpenPCDet splits lines at spaces and puts names in paths."""
+    kept = (each if unicodedata.category(each)[0] in "LMN" else " " for each in unicodedata.normalize("NFC", name))
+    return "_".join("".join(kept).split())[:40] or "object"
 
 
 def _sample(sample: Sample, plan: _Plan) -> Made:

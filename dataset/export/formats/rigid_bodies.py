@@ -18,6 +18,7 @@ from geometry.convex import convex_pieces, hull
 from geometry.formats.obj_glb import obj_files, plain_obj
 from geometry.formats.pcd import PLAIN_GRAY
 from geometry.mesh import Mesh
+from geometry.subdivision import joined
 
 DENSITY = 500.0
 """Kilograms a cubic metre, for an object that nobody has weighed."""
@@ -45,11 +46,12 @@ class RigidBody:
         import trimesh
 
         mesh, textured = obj.mesh(), obj.textured()
+        shape = mesh if mesh.watertight else joined(mesh)
         files = obj_files(textured, VISUAL) if textured else {f"{VISUAL}.obj": plain_obj(mesh)}
         shade = np.full(3, 255) if textured else np.full(3, PLAIN_GRAY) if mesh.colors is None else mesh.colors.mean(0)
-        pieces = {f"collision_{number}": piece for number, piece in enumerate(convex_pieces(mesh))}
+        pieces = {f"collision_{number}": piece for number, piece in enumerate(convex_pieces(shape))}
         files |= {f"{name}.obj": plain_obj(piece) for name, piece in pieces.items()}
-        solid = _solid(mesh)
+        solid = _solid(shape)
         unit = trimesh.triangles.mass_properties(solid.vertices[solid.faces].astype(float))
         mass = obj.stored.record().mass or DENSITY * unit.volume
         inertia = unit.inertia * mass / unit.volume

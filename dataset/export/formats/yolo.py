@@ -11,11 +11,13 @@ from dataset.export.contents import Class, Contents
 from dataset.export.format import Format, require, without_split
 from dataset.export.samples import Sample
 from dataset.export.staged import Made, StagedExport, Task
+from dataset.layouts.polygons import bridged
 from dataset.reading import rows_of
-from dataset.splits import SPLITS
 from labeling.masks.mask import Mask
 
 ROOTS = ("", "segments/")
+NO_IMAGES = "empty.txt"
+"""An empty list of images."""
 GUIDE = """
 ## Files
 
@@ -26,7 +28,8 @@ GUIDE = """
 
 Coordinates are shares of the image's width and height, and describe what is visible. A class is its object's id
 less one. A mask in several parts, or with holes, is one polygon whose parts are joined by lines without width.
-If a split is empty, data.yaml names another in its place, and says so.
+Without val images, data.yaml gives the train images as val. The test images are never train or val: without train
+images there is nothing to train on, and `yolo val split=test` still scores a model.
 
 ```
 yolo detect train data=data.yaml model=yolo11n.pt
@@ -43,19 +46,15 @@ def write(contents: Contents, staged: StagedExport) -> None:
     staged.make("Writing the images", tasks)
     for root in ROOTS:
         staged.put(f"{root}data.yaml", _settings(contents))
+        if not any(sample.split == "train" for sample in contents.samples):
+            staged.put(root + NO_IMAGES, "")
 
 
 def polygon(mask: Mask) -> np.ndarray:
     """Pixels (n, 2) round all of a mask's parts and holes, which filled by the even-odd rule give the mask."""
-    from scipy.spatial import KDTree
-
     corner = mask.box.left, mask.box.top
     contours, _ = cv2.findContours(mask.pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
-    path, *others = sorted((contour.reshape(-1, 2) for contour in contours), key=len, reverse=True)
-    for other in others:
-        gaps, nearest = KDTree(path).query(other)
-        start, joint = gaps.argmin(), nearest[gaps.argmin()]
-        path = np.concatenate([path[: joint + 1], other[start:], other[: start + 1], path[joint:]])
+    path = bridged([contour.reshape(-1, 2) for contour in contours])
     return path if len(path) >= 3 else np.resize(path, (3, 2))  # fewer corners would be read as a box
 
 
@@ -79,13 +78,11 @@ def _line(kind: Class, numbers: np.ndarray) -> str:
 
 
 def _settings(contents: Contents) -> str:
-    """With no "path", Ultralytics looks beside the file. It insists on train and val."""
-    filled, lines = [split for split in SPLITS if any(sample.split == split for sample in contents.samples)], []
-    for split in SPLITS:
-        if split in filled:
-            lines.append(f"{split}: images/{split}")
-        elif split != "test":
-            lines.append(f"{split}: images/{filled[0 if split == 'train' else -1]}  # there are no {split} images")
+    """With no "path", Ultralytics looks beside the file. It needs train and val, and takes test for a blank val."""
+    filled = {sample.split for sample in contents.samples}
+    train = "images/train" if "train" in filled else NO_IMAGES
+    lines = [f"train: {train}", "val: images/val" if "val" in filled else f"val: {train}  # there are no val images"]
+    lines += ["test: images/test"] * ("test" in filled)
     names = {each.id: each.name for each in contents.classes.values()}
     texts = (
         json.dumps(names.get(id, f"unused {id}"), ensure_ascii=False) for id in range(1, max(names, default=1) + 1)

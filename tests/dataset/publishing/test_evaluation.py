@@ -15,6 +15,7 @@ from dataset.evaluation.points import evaluate_points
 from dataset.evaluation.poses import evaluate_poses
 from dataset.evaluation.retrieval import evaluate_retrieval
 from dataset.layouts.bop import BopFolder
+from dataset.layouts.coco import read_coco
 from dataset.layouts.kitti import UprightBox
 from geometry.camera import Camera
 from geometry.errors import InputError
@@ -132,9 +133,47 @@ def test_masks_with_one_class_of_three_missed(exported, tmp_path):
     assert all(
         row.figures["AP"] == pytest.approx(1) for row in evaluate_masks(exported("coco"), path).by["occlusion"].values()
     )
-    path.write_text(json.dumps([found[0] | {"score": 1, "segmentation": found[0]["segmentation"] | {"counts": "99"}}]))
+    image = next(each for each in read_coco(exported("coco"), "test").images if each.id == found[0]["image_id"])
+    runs = {"size": [image.height, image.width], "counts": "99"}
+    path.write_text(json.dumps([found[0] | {"score": 1, "segmentation": runs}]))
     with pytest.raises(InputError, match="do not fill"):
         evaluate_masks(exported("coco"), path)
+
+
+def test_masks_as_run_lengths_in_an_earlier_export_and_in_results(exported, tmp_path):
+    truth = read_coco(exported("coco"), "test")
+    images = {image.id: image for image in truth.images}
+    found = [a.model_dump() | {"segmentation": a.runs(images[a.image_id]).model_dump()} for a in truth.annotations]
+    (tmp_path / "annotations").mkdir()
+    (tmp_path / "annotations/instances_test.json").write_text(json.dumps(truth.model_dump() | {"annotations": found}))
+    (path := tmp_path / "masks.json").write_text(json.dumps([each | {"score": 0.9} for each in found]))
+    for dataset in (tmp_path, exported("coco")):
+        assert np.allclose(list(evaluate_masks(dataset, path).overall.figures.values()), 1)
+
+
+@pytest.mark.parametrize(
+    ("ids", "words"),
+    [("1,1,0", "object 0"), ("1,99,1", "image 99 of scene 1"), ("77,1,1", "scene 77"), ("1,1,1.5", "whole number")],
+)
+def test_a_pose_of_something_unknown_is_refused(exported, tmp_path, ids, words):
+    with (path := pose_results(exported("bop"), tmp_path / "a.csv")).open("a") as file:
+        file.write(f"\n{ids},1,1 0 0 0 1 0 0 0 1,0 0 700,-1")
+    with pytest.raises(InputError, match=words):
+        evaluate_poses(exported("bop"), path)
+
+
+def test_an_unknown_class_or_sample_is_refused(exported, tmp_path):
+    lines = (exported("kitti") / "testing/label_2/1000001.txt").read_text()
+    (tmp_path / "1000001.txt").write_text(lines.replace("mug", "Mug"))
+    with pytest.raises(InputError, match=r'1000001\.txt has the class "Mug"'):
+        evaluate_boxes(exported("kitti"), tmp_path)
+    (tmp_path / "1000099.txt").write_text(lines)
+    with pytest.raises(InputError, match=r"1000099\.txt is for a sample"):
+        evaluate_boxes(exported("kitti"), tmp_path)
+    labels = np.fromfile(exported("kitti") / "testing/labels/1000001.label", np.uint32)
+    np.full_like(labels, 9).tofile(tmp_path / "1000001.label")
+    with pytest.raises(InputError, match="has class 9"):
+        evaluate_points(exported("kitti"), tmp_path)
 
 
 def test_boxes_and_points_with_one_class_of_three_missed(exported, tmp_path):
@@ -160,3 +199,6 @@ def test_retrieval_with_one_class_of_three_mistaken(exported, tmp_path):
     assert evaluate_retrieval(exported("coco"), tmp_path / "d.csv").overall.figures == pytest.approx(
         {"recall@1": 2 / 3}
     )
+    np.savetxt(tmp_path / "d.csv", [*rows, [5, *rows[0][1:]]], "%d", ",")
+    with pytest.raises(InputError, match="of image 5"):
+        evaluate_retrieval(exported("coco"), tmp_path / "d.csv")

@@ -1,0 +1,48 @@
+"""Importing a mesh as an object's model, in the place of any model that the object has."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dataset.project.models import ModelVersion
+from dataset.project.new_models import add_mesh
+from dataset.project.objects import ProjectObject
+from dataset.project.scenes import scenes_using
+from geometry.errors import InputError
+from geometry.formats.meshes import MeshFile, read_mesh_file, size_text, unit_advice
+from geometry.formats.obj_glb import GLTF_FROM_MESH
+from geometry.mesh_alignment import measured_from_mesh
+from geometry.transforms import inverse
+
+
+def read_upright(path: Path, unit: str | None) -> MeshFile:
+    """In metres, and with z up if its format says which way is up."""
+    file = read_mesh_file(path)
+    if path.suffix.lower() == ".glb":
+        file = file.transformed(inverse(GLTF_FROM_MESH))
+    if unit is None:
+        raise InputError(f"The unit of {path} is not known: {unit_advice(file.mesh, 'add', '`--unit {}`')}.")
+    return file.in_metres(unit, path)
+
+
+def import_mesh(obj: ProjectObject, file: MeshFile, source: Path) -> ModelVersion:
+    """The mesh is laid on the earlier model, so that the poses of the object's views and instances still hold."""
+    usable, scans, object_from_model = {scan.id for scan in obj.usable_scans()}, {}, None
+    if scanned := next((each for each in reversed(obj.models()) if usable & obj.posed_scans(each).keys()), None):
+        scanned_from_mesh = _laid_on(scanned, obj, file, source, "set its scans aside")
+        scans = {id: (inverse(scanned_from_mesh) @ poses, out) for id, (poses, out) in obj.posed_scans(scanned).items()}
+        object_from_model = scanned_from_mesh if scanned.record().anchor == obj.anchor() else None
+    if object_from_model is None and (latest := obj.model()) and scenes_using(obj.store, obj.id):
+        object_from_model = _laid_on(latest, obj, file, source, "delete its instances")
+    return add_mesh(obj, file, source.name, object_from_model, scans)
+
+
+def _laid_on(earlier: ModelVersion, obj: ProjectObject, file: MeshFile, source: Path, cure: str) -> np.ndarray:
+    painted = earlier.painted()
+    unseen = np.zeros(len(painted.faces), bool) if earlier.record().imported_from else earlier.unseen_faces()
+    if (transform := measured_from_mesh(painted, unseen, file.painted())) is None:
+        raise InputError(
+            f'{source} ({size_text(file.mesh)}) does not fit the model of "{obj.record().name}" '
+            f"({size_text(painted)}), to which poses refer: check the unit, import it as a new object, or {cure}."
+        )
+    return transform
