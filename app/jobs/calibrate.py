@@ -12,7 +12,7 @@ from capture.calibration.board_poses import CALIBRATION_POSES
 from capture.calibration.holding import PATIENCE, Watch, await_pose, unwatched
 from capture.calibration.operator import Chore, Operator
 from capture.calibration.plate import find_table, placement, table_at
-from capture.calibration.refinement import Refinement, refine
+from capture.calibration.refinement import Refinement, refine_against_edges
 from capture.calibration.shared_table import ScanResult, shared_tables, with_mounts_checked
 from capture.rig import OpenRig, Rig, RigSensor
 from capture.scanning import Control, Plan, exposure_locked, revolution, starting_angle, turntable_of
@@ -97,15 +97,16 @@ def calibrate_sensor(
     patience: float = PATIENCE,
 ) -> Refinement:
     """Guide the board through its poses. A pose that is not reached in time is left out, unless it is the first."""
-    device, views = opened.alone(number).device, []
+    device, frames, views = opened.alone(number).device, [], []
     for pose in CALIBRATION_POSES:
         operator.hold_board(device.info, pose)
         held = await_pose(device, pose, board, watch, patience)
         if held.view and not held.hint:
+            frames.append(held.frame)
             views.append(held.view)
         elif not views:
             raise ScanError(f"The {device.info.name} got no view of the board in {patience:g} s. {held.hint}")
-    refinement = refine(views, device.calibration, board, progress)
+    refinement = refine_against_edges(frames, views, board, progress)
     # Where the table is was measured with the old calibration, so it goes with it.
     sensor = RigSensor(device.info, device.calibration, refinement.calibration, depth_verified=True)
     opened.adopt(opened.rig.with_sensor(number, sensor))

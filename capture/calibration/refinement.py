@@ -1,16 +1,19 @@
 """Refining a sensor's calibration, only as far as views that were held out of the fit agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from capture.calibration.alignment import color_misalignment
 from capture.calibration.board_poses import check_variety
 from capture.calibration.board_view import BoardView
 from capture.calibration.bundle import Bundle, Misses, Part
+from capture.rig import recalibrated
 from geometry.camera import Calibration
 from geometry.charuco import Board
 from geometry.errors import ScanError
+from geometry.frame import Frame
 from geometry.progress import Progress, silent
 
 FOLDS = 3
@@ -20,6 +23,8 @@ WORST_CORNERS, WORST_DEPTH = 1.0, 0.005
 """Pixels and metres. A calibration that misses held-out views by more explains nothing."""
 WORST_GAIN, WORST_SHIFT = 0.1, 0.1
 """A larger error of depth is a wrong unit or a wrong print, and no sensor's bias."""
+EDGE_NOISE = 0.001
+"""Metres: the step in which the board's edge is sought."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +40,38 @@ class Refinement:
     """On views that were held out."""
 
 
-def refine(views: Sequence[BoardView], stated: Calibration, board: Board, progress: Progress = silent) -> Refinement:
-    """Try ever more parts of the device's calibration, and keep the fewest that do as well as any."""
+def refine_against_edges(
+    frames: Sequence[Frame], views: Sequence[BoardView], board: Board, progress: Progress = silent
+) -> Refinement:
+    """`refine`, checked by what it does not use: whether depth and colour put the board's edge in one place.
+
+    The fit takes the infrared image for the depth camera's. A structured-light sensor's is some pixels beside it, and
+    the fit would move colour by as much. Where the edges part, it is tried without infrared, and then for depth alone.
+    """
+    stated = frames[0].calibration
+    best = refine(views, stated, board, progress)
+    if stated.registered or Part.COLOR_FROM_DEPTH not in best.parts:
+        return best
+    gaps, blind = _edge_gaps(frames, views, best.calibration, board), [replace(view, infrared=None) for view in views]
+    for most in (len(Part), 1):
+        if not _mean(gaps) > EDGE_NOISE:
+            break
+        try:
+            other = refine(blind, stated, board, progress, most)
+        except ScanError:  # it explains the views too badly
+            continue
+        other_gaps = _edge_gaps(frames, views, other.calibration, board)
+        if _mean(gaps - other_gaps) > EDGE_NOISE:
+            best, gaps = other, other_gaps
+    return best
+
+
+def refine(
+    views: Sequence[BoardView], stated: Calibration, board: Board, progress: Progress = silent, most: int = len(Part)
+) -> Refinement:
+    """Try ever more parts of the device's calibration, up to `most`, and keep the fewest that do as well as any."""
     check_variety(views, board)
-    candidates = _candidates(stated)
+    candidates = _candidates(stated)[: most + 1]
     parts, before = candidates[0], _held_out(views, stated, board, candidates[0])
     after = before
     for done, candidate in enumerate(candidates[1:], 1):
@@ -50,6 +83,23 @@ def refine(views: Sequence[BoardView], stated: Calibration, board: Board, progre
     _check_sound(after, change.depth_gain, change.depth_shift)
     scale, offset = 1 / change.depth_gain, -change.depth_shift / change.depth_gain
     return Refinement(change.applied(stated) if parts else stated, parts, scale, offset + 0.0, before, after)
+
+
+def _edge_gaps(
+    frames: Sequence[Frame], views: Sequence[BoardView], calibration: Calibration, board: Board
+) -> np.ndarray:
+    """Metres between the board's edge in depth and in colour, for each view; NaN where colour shows none."""
+    gaps = []
+    for frame, view in zip(frames, views, strict=True):
+        readings = calibration.metres(frame.calibration.counts(view.readings))
+        seen = replace(view, color_from_board=board.pose(view.color, calibration.color), readings=readings)
+        gaps.append(color_misalignment(recalibrated(frame, calibration), seen, board))
+    return np.array(gaps, float)
+
+
+def _mean(gaps: np.ndarray) -> float:
+    """0 if too few views show an edge."""
+    return float(np.nanmean(gaps)) if np.isfinite(gaps).sum() >= FOLDS else 0.0
 
 
 def _candidates(stated: Calibration) -> list[tuple[Part, ...]]:

@@ -19,7 +19,7 @@ from capture.sensors.family import Family, Sdk, install_extra, library_error
 from capture.sensors.raw_frame import RawFrame
 from capture.sensors.recording import plain_name, unplayable
 from capture.sensors.sensor import SensorInfo
-from capture.sensors.streaming import StreamingSensor
+from capture.sensors.streaming import StreamingSensor, brightness
 from geometry.camera import Calibration, Camera
 from geometry.errors import DeviceError
 from geometry.frame import Frame
@@ -91,10 +91,9 @@ class AzureKinect(StreamingSensor):
             control(k4a.K4A_COLOR_CONTROL_EXPOSURE_TIME_ABSOLUTE)
             control(k4a.K4A_COLOR_CONTROL_WHITEBALANCE)
             return
-        target = self._mean_color()
         control(k4a.K4A_COLOR_CONTROL_EXPOSURE_TIME_ABSOLUTE, self._exposure)
         control(k4a.K4A_COLOR_CONTROL_WHITEBALANCE, round(self._white_balance, -1))  # only tens are accepted
-        self._match(target, np.mean, partial(control, k4a.K4A_COLOR_CONTROL_GAIN), GAINS)
+        self._match(brightness, partial(control, k4a.K4A_COLOR_CONTROL_GAIN), GAINS)
 
 
 def load() -> Any:

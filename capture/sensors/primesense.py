@@ -15,7 +15,7 @@ import numpy as np
 from capture.sensors import streaming
 from capture.sensors.camera_fit import SAMPLED_DEPTHS, fit_color_camera, sample_pixels
 from capture.sensors.family import Family, Sdk, install_extra, library_error
-from capture.sensors.raw_frame import RawFrame
+from capture.sensors.raw_frame import RawFrame, shifted_image
 from capture.sensors.recording import plain_name, unplayable
 from capture.sensors.sensor import SensorInfo
 from geometry.camera import Calibration, Camera
@@ -28,6 +28,8 @@ VENDOR = 0x1D27
 NOMINAL_COLOR = Camera(640, 480, 525, 525, 319.5, 239.5)
 """OpenNI2 knows no colour calibration: the field of view that it reports for colour is the depth camera's."""
 MODE = NOMINAL_COLOR.width, NOMINAL_COLOR.height, 30
+DEPTH_FROM_INFRARED = -5, -4
+"""Pixels at 640x480: half of the window in which the chip matches its pattern, as in ROS's openni2_camera."""
 SAME_INSTANT = 0.75
 """Frame periods. Streams that run freely are up to half of one apart."""
 
@@ -96,7 +98,7 @@ class PrimeSense(streaming.StreamingSensor):
             for _ in range(streaming.IN_FLIGHT):  # the first may be left over from the last time
                 if not self._ni.wait_for_any_stream([self._infrared], streaming.PATIENCE):
                     raise self._silence()
-                frame = replace(frame, infrared=_read(self._infrared))
+                frame = replace(frame, infrared=shifted_image(_read(self._infrared), *DEPTH_FROM_INFRARED))
         finally:
             self._infrared.stop()
             self._color.start()

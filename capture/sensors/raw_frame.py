@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from geometry.camera import Calibration
@@ -32,3 +33,9 @@ class RawFrame:
         if (self.counts.shape, color.shape[:2]) != (calibration.depth.shape, calibration.color.shape):
             raise DeviceError("The images are not of the size that the sensor is calibrated for: turn cropping off.")
         return Frame(color, calibration.metres(self.counts), calibration, self.infrared)
+
+
+def shifted_image(image: np.ndarray, right: float, down: float) -> np.ndarray:
+    """The image moved by so many pixels, with its border repeated."""
+    move = np.array([[1.0, 0, right], [0, 1, down]])
+    return cv2.warpAffine(image, move, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -1,5 +1,6 @@
 """RealSense cameras, and their .bag and .db3 recordings."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -22,6 +23,8 @@ from geometry.transforms import rigid
 
 NAME, TITLE = "realsense", "RealSense"
 SDK = Sdk("pyrealsense2", install_extra(NAME))
+FRAME_EXPOSURE = 333
+"""The longest that fits in a frame, in the colour camera's unit of 0.1 ms."""
 TO_RGB: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "rgb8": np.asarray,
     "bgr8": partial(cv2.cvtColor, code=cv2.COLOR_BGR2RGB),
@@ -62,19 +65,30 @@ class RealSense(streaming.StreamingSensor):
 
     def _hold_exposure(self, held: bool) -> None:
         sensor, option = self._color_sensor, self._rs.option
-        controls: list[tuple[Any, Any, Callable[[np.ndarray], float]]] = [
-            (option.enable_auto_white_balance, option.white_balance, _warmth),
-            (option.enable_auto_exposure, option.exposure, np.mean),
-        ]
-        for automatic, manual, quality in controls:
-            if not sensor.supports(automatic):
-                continue
-            if not held:
-                sensor.set_option(automatic, True)
-                continue
-            target = self._mean_color()
-            sensor.set_option(automatic, False)
-            self._match(target, quality, partial(sensor.set_option, manual), _settings(sensor.get_option_range(manual)))
+
+        def match(manual: Any, quality: streaming.Quality, most: float = math.inf) -> bool:
+            settings = [each for each in _settings(sensor.get_option_range(manual)) if each <= most]
+            return self._match(quality, partial(sensor.set_option, manual), settings)
+
+        if sensor.supports(option.enable_auto_white_balance):
+            sensor.set_option(option.enable_auto_white_balance, not held)
+            if held:
+                match(option.white_balance, streaming.warmth)
+        if not sensor.supports(option.enable_auto_exposure):
+            return
+        if (has_gain := sensor.supports(option.gain)) and (held or not sensor.get_option(option.enable_auto_exposure)):
+            sensor.set_option(option.gain, sensor.get_option_range(option.gain).default)
+        sensor.set_option(option.enable_auto_exposure, not held)
+        if not held:
+            return
+        # Windows rounds exposure to a power of two, and gain makes up the rest. Only a dark room is worth lost frames.
+        for most in (FRAME_EXPOSURE, math.inf):
+            if match(option.exposure, streaming.brightness, most) or (
+                has_gain and match(option.gain, streaming.brightness)
+            ):
+                return
+            if self._is_on_target():
+                return
 
 
 class _Stream:
@@ -214,11 +228,6 @@ def _settings(limits: Any) -> list[int]:
     """Values that an option accepts, a few percent apart at most."""
     steps = (np.geomspace(max(limits.min, 1), limits.max, 256) - limits.min) // limits.step
     return np.unique(limits.min + steps.clip(0) * limits.step).astype(int).tolist()
-
-
-def _warmth(color: np.ndarray) -> float:
-    red, _, blue = color
-    return red / (blue + 1)
 
 
 FAMILY = Family(NAME, TITLE, SDK, ("8086", "0b07"), context, find, RealSense, {".bag": play, ".db3": play})

@@ -1,8 +1,8 @@
 """What every driver shares: fresh frames, averaging, pausing, running time and deadlines."""
 
+import logging
 import time
 from abc import abstractmethod
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -25,10 +25,34 @@ LONGEST_QUEUE = 16
 """More frames than any SDK keeps waiting."""
 IN_FLIGHT = 3
 """Frames that have been exposed, but are still in the device, the cable or the decoder."""
+LATENCIES = 6, 18
+"""Further frames that a colour setting is given to take effect, in each try. A D400 has been seen to need six."""
+CLOSE, WORST_MISS = 0.015, 0.08
+"""Log ratios to the automatic picture: at which a search ends, and at which a lock has failed."""
+
+Quality = Callable[[np.ndarray], float]
+"""Of a mean colour."""
+
+log = logging.getLogger(__name__)
+
+
+def brightness(color: np.ndarray) -> float:
+    return float(color.mean())
+
+
+def warmth(color: np.ndarray) -> float:
+    return float(color[0] / color[2])
+
+
+def _miss(quality: Quality, color: np.ndarray, target: np.ndarray) -> float:
+    """The log ratio. One level is added, so that a black picture has a colour."""
+    return float(np.log(quality(color + 1) / quality(target + 1)))
 
 
 class StreamingSensor(Sensor):
     """A driver supplies the four abstract steps, and names the exceptions that its SDK raises."""
+
+    _can_hold_exposure = True
 
     def __init__(self, info: SensorInfo, sdk_errors: tuple[type[Exception], ...] = ()) -> None:
         self.info = info
@@ -36,6 +60,7 @@ class StreamingSensor(Sensor):
         self._mutex = RLock()
         self._closed = False
         self._exposure_locked = False
+        self._latency, self._target = LATENCIES[0], np.zeros(3)
         self._earlier_running_time = 0.0
         self._lit_since: float | None = time.monotonic()
         with self._using_sdk(), ExitStack() as cleanup:
@@ -84,11 +109,11 @@ class StreamingSensor(Sensor):
         with self._using_sdk():
             if locked == self._exposure_locked:
                 return
-            if locked:
-                self._catch_up()
-            else:
+            if not locked:
+                self._hold_exposure(False)
                 self._restart_adaptation()
-            self._hold_exposure(locked)
+            elif self._can_hold_exposure:
+                self._lock()
             self._exposure_locked = locked
 
     def pause(self) -> None:
@@ -123,28 +148,44 @@ class StreamingSensor(Sensor):
     def _restart_adaptation(self) -> None:
         self._adapted_at = time.monotonic() + ADAPTATION
 
-    def _mean_color(self) -> np.ndarray:
-        """The mean red, green and blue of a fresh picture."""
+    def _lock(self) -> None:
+        """Hold the picture that the automatic modes give, or else leave them on."""
+        for self._latency in LATENCIES:
+            self._target = self._mean_color()
+            self._hold_exposure(True)
+            if self._is_on_target():
+                return
+            self._hold_exposure(False)
+            self._restart_adaptation()
         self._catch_up()
+        log.warning("The %s cannot hold its picture, so its exposure stays automatic.", self.info.name)
+
+    def _is_on_target(self) -> bool:
+        color = self._mean_color()
+        return all(abs(_miss(quality, color, self._target)) < WORST_MISS for quality in (brightness, warmth))
+
+    def _mean_color(self) -> np.ndarray:
+        """The mean red, green and blue of a picture to which every setting has been applied."""
+        self._catch_up()
+        for _ in range(self._latency):
+            self._next()
         return self._next().color()[::8, ::8].mean(axis=(0, 1))
 
-    def _match(
-        self,
-        target: np.ndarray,
-        quality: Callable[[np.ndarray], float],
-        apply: Callable[[int], object],
-        settings: Sequence[int],
-    ) -> None:
-        """Apply the setting that gives the mean colour the `quality` of `target`; the quality grows with the setting.
+    def _match(self, quality: Quality, apply: Callable[[int], object], settings: Sequence[int]) -> bool:
+        """Apply the setting that brings `quality` nearest to the automatic picture's, and say whether that is close.
 
-        Devices do not tell all that their automatic modes have chosen, and forget it when these are turned off.
+        The quality grows with the setting, perhaps in steps. Devices do not tell all that their automatic modes have
+        chosen, and forget it when these are turned off.
         """
-
-        def outcome(setting: int) -> float:
-            apply(setting)
-            return quality(self._mean_color())
-
-        apply(settings[bisect_left(settings, quality(target), hi=len(settings) - 1, key=outcome)])
+        low, high, misses = 0, len(settings) - 1, {}
+        while low <= high:
+            apply(settings[middle := (low + high) // 2])
+            misses[middle] = miss = _miss(quality, self._mean_color(), self._target)
+            if abs(miss) < CLOSE:
+                return True
+            low, high = (middle + 1, high) if miss < 0 else (low, middle - 1)
+        apply(settings[min(misses, key=lambda tried: abs(misses[tried]))])
+        return False
 
     def _frame(self, raw: RawFrame) -> Frame:
         return replace(raw.frame(self.calibration), running_time=self._running_time())

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capture.sensors.averaging import check_averaged, mean_depth
+from capture.sensors.raw_frame import shifted_image
 from capture.sensors.sensor import Sensor, SensorInfo
 from capture.virtual import depth_models
 from capture.virtual.noise import exposed, generator
@@ -82,6 +83,8 @@ class VirtualSensor(Sensor):
         measure, surfaces, camera = _DEPTH_MODELS[settings.principle], sight.surfaces(), settings.calibration.depth
         readings = [measure(surfaces, camera, float(settings.noise), random) for _ in range(averaged)]
         depth, infrared = mean_depth([self._reported(depth) for depth, _ in readings]), readings[-1][1]
+        if any(settings.infrared_offset):
+            infrared = shifted_image(infrared, *settings.infrared_offset)
         running_time = time.monotonic() - self._started if self._rig.real_time else None
         return Frame(color, depth, self.calibration, infrared, running_time)
 

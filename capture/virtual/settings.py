@@ -60,6 +60,8 @@ class SensorSettings:
     """What the sensor claims, if not the truth. It has the same image sizes."""
     frame_time: float = 1 / 30
     """Seconds between frames in real time."""
+    infrared_offset: tuple[float, float] = (0, 0)
+    """How far right and down a point lies in the infrared image, in pixels, from where it lies in depth."""
 
     @property
     def table_from_camera(self) -> np.ndarray:
@@ -71,7 +73,10 @@ class SensorSettings:
     def at_resolution(self, scale: float) -> Self:
         """The same sensor with images `scale` times as wide and high."""
         stated = self.stated_calibration and _resized(self.stated_calibration, scale)
-        return replace(self, calibration=_resized(self.calibration, scale), stated_calibration=stated)
+        offset = scale * self.infrared_offset[0], scale * self.infrared_offset[1]
+        return replace(
+            self, calibration=_resized(self.calibration, scale), stated_calibration=stated, infrared_offset=offset
+        )
 
 
 def _resized(calibration: Calibration, scale: float) -> Calibration:
@@ -106,6 +111,17 @@ CARMINE = SensorSettings(
     azimuth=radians(11),
     roll=radians(-0.8),
 )
+
+UNREGISTERED_CARMINE = replace(
+    CARMINE,
+    calibration=Calibration(
+        depth=Camera(640, 480, 571, 571, 319.5, 239.5),
+        color=_CARMINE_CAMERA,
+        color_from_depth=rigid((0.003, -0.005, 0.002), (-0.026, 0, 0)),
+    ),
+    infrared_offset=(5, 4),
+)
+"""As OpenNI2 streams it with registration off."""
 
 REALSENSE = SensorSettings(
     "Virtual RealSense D435",

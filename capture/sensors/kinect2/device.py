@@ -14,6 +14,8 @@ NOMINAL_COLOR = Camera(1920, 1080, 1081, 1081, 959.5, 539.5)
 
 
 class Kinect2(StreamingSensor):
+    _can_hold_exposure = False
+
     def _hold_exposure(self, held: bool) -> None:
         """Neither binding can set exposure or white balance."""
 

@@ -6,13 +6,16 @@ import cv2
 import numpy as np
 import pytest
 
+from app.jobs.calibrate import calibrate_sensor
 from capture.calibration.board_poses import CALIBRATION_POSES, BoardPose
 from capture.calibration.bundle import Part
 from capture.calibration.refinement import refine
-from capture.virtual.settings import CARMINE
+from capture.calibration.virtual_operator import virtual_operator
+from capture.rig import Rig, open_rig
+from capture.virtual.settings import CARMINE, UNREGISTERED_CARMINE
 from geometry.charuco import BOARD, Board, find_board, pattern
 from geometry.errors import ScanError
-from geometry.transforms import inverse, rotation_angle
+from geometry.transforms import inverse, rotation_angle, transform_points
 from scripts import make_board
 from tests.capture.calibration.rigs import QUICK_KINECT2, board_views, miscalibrated, rig_with
 
@@ -95,6 +98,21 @@ def test_a_wrong_calibration_is_mended(sensor):
     assert np.linalg.norm(apart[:3, 3]) < 0.0007 and rotation_angle(apart) < 0.001
     assert mended.metres(np.array([828])) == pytest.approx(0.8, abs=0.001)
     assert mended.registered == true.registered
+
+
+@pytest.mark.parametrize(
+    "sensor", [replace(UNREGISTERED_CARMINE, infrared_offset=(2, 2)), miscalibrated(UNREGISTERED_CARMINE)], ids=range(2)
+)
+def test_infrared_that_lies_beside_depth_does_not_move_colour(sensor):
+    virtual = rig_with(sensor)
+    with open_rig(Rig.of(virtual), virtual=virtual) as opened:
+        found = calibrate_sensor(opened, 0, virtual_operator(virtual)).calibration
+    pixels = np.array([(u, v) for u in (150.0, 490.0) for v in (120.0, 360.0)])
+    ours, true = (
+        each.color.project(transform_points(each.color_from_depth, 0.7 * each.depth.directions(pixels)))
+        for each in (found, sensor.calibration)
+    )
+    assert np.abs(ours - true).max() < 0.5
 
 
 def test_a_print_at_the_wrong_size_is_allowed_for(sound_views):

@@ -97,6 +97,29 @@ def test_locking_exposure_keeps_the_picture_and_stops_it_adapting(opened):
     assert picture() == pytest.approx(automatic, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("kind", "conditions"),
+    [
+        (RealSense, {"setting_latency": 6, "powers_of_two": True}),
+        (RealSense, {"daylight": 0.1, "powers_of_two": True}),
+        (AzureKinect, {"setting_latency": 6}),
+    ],
+)
+def test_a_slow_or_coarse_camera_is_locked_at_the_automatic_picture(opened, conditions):
+    opened.set(**conditions)
+    opened.use("lock_exposure", True)
+    assert opened.gains() == pytest.approx((1, 1, 1), abs=0.04)
+    opened.set(daylight=conditions.get("daylight", 1) / 2)
+    assert opened.gains() == pytest.approx((0.5, 0.5, 0.5), abs=0.02)
+
+
+@only(PrimeSense)
+def test_a_lock_that_misses_the_automatic_picture_is_given_up(opened):
+    opened.set(daylight=0.3)
+    opened.use("lock_exposure", True)
+    assert opened.gains() == (1, 1, 1)
+
+
 @only(AzureKinect, PrimeSense, RealSense)
 def test_closing_hands_exposure_back_to_the_device(opened):
     opened.use("lock_exposure", True)

@@ -29,9 +29,14 @@ class EmulatedDevice:
         self.close()
         streaming.PATIENCE = 8.0
         self.push_back, self.ripple, self.daylight, self.silent = 0.0, 0.0, 1.0, False
+        self.setting_latency, self.powers_of_two = 0, False
+        self.pending_gains = deque(maxlen=32)
 
     def set(self, **conditions):
-        """`push_back` and `ripple` are metres added to depth, the ripple with alternating sign."""
+        """`push_back` and `ripple` are metres added to depth, the ripple with alternating sign.
+
+        A colour setting takes `setting_latency` frames to act. With `powers_of_two`, exposure is rounded as on Windows.
+        """
         vars(self).update(conditions)
 
     def fall_silent(self):
@@ -86,7 +91,9 @@ class EmulatedDevice:
 
     def expose(self):
         depth = scene.depth_seen(self.truth) + np.float32(self.push_back + self.ripple * (-1) ** self.number)
-        return self.counts(depth), self.picture(self.gains()), scene.infrared_seen(self.truth)
+        self.pending_gains.appendleft(self.gains())
+        gains = self.pending_gains[min(self.setting_latency, len(self.pending_gains) - 1)]
+        return self.counts(depth), self.picture(gains), scene.infrared_seen(self.truth)
 
     def _film(self):
         on_their_way = deque()

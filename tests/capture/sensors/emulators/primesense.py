@@ -57,6 +57,7 @@ class PrimeSense(EmulatedDevice):
         return (1,) * 3 if ctypes.c_int.in_dll(self.library, "automatic_exposure") else super().gains()
 
     def deliver(self, counts, color, infrared):
+        infrared = np.pad(infrared, ((4, 0), (5, 0)), "edge")[:480, :640]  # a point lies further right and down
         self.library.deliver(counts.tobytes(), color.tobytes(), infrared.astype(np.uint16).tobytes())
 
     def record(self, path, push_backs, registered=True, colorless=()):

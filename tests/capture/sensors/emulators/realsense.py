@@ -39,6 +39,7 @@ class RealSense(EmulatedDevice):
         self._add_option(rgb, rs.option.enable_auto_exposure, 0, 1, 1, 0)
         self._add_option(rgb, rs.option.enable_auto_white_balance, 0, 1, 1, 0)
         self._add_option(rgb, rs.option.exposure, 1, 10000, 1, 156)
+        self._add_option(rgb, rs.option.gain, 0, 128, 1, 64)
         self._add_option(rgb, rs.option.white_balance, 2800, 6500, 10, 4600)
         extrinsics = rs.extrinsics()
         extrinsics.rotation = truth.color_from_depth[:3, :3].ravel(order="F").tolist()
@@ -70,7 +71,11 @@ class RealSense(EmulatedDevice):
     def gains(self):
         """Like the real camera, it returns to its manual settings when an automatic mode is turned off."""
         option, value = self.rs.option, self.rgb.get_option
-        gain = 1 if value(option.enable_auto_exposure) else self.daylight * value(option.exposure) / 240
+        exposure = value(option.exposure)
+        if self.powers_of_two:
+            exposure = 1e4 * 2.0 ** round(np.log2(exposure / 1e4))
+        manual = self.daylight * exposure / 240 * 2 ** (value(option.gain) / 64 - 1)
+        gain = 1 if value(option.enable_auto_exposure) else manual
         warmth = 1 if value(option.enable_auto_white_balance) else (value(option.white_balance) / 3900) ** 0.5
         return gain * warmth, gain, gain / warmth
 
