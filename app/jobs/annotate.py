@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -18,11 +19,23 @@ from labeling.poses.proposals import propose
 from labeling.poses.score import SURE, Candidate
 
 
+class SceneDoneError(InputError):
+    def __init__(self) -> None:
+        super().__init__("This scene is done, so it is locked: reopen it to change its labels.")
+
+
+class Saver(Protocol):
+    saved: Annotations
+
+    def save(self, annotations: Annotations) -> Annotations: ...
+
+
 class Editor:
     """What it holds is always what the file holds: an edit that cannot be saved has not happened."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._file = AnnotationFile(scene)
+    def __init__(self, scene: Scene, file: Saver | None = None, *, locks_when_done: bool = False) -> None:
+        """Unless it locks, an edit reopens a scene that is done."""
+        self._file, self._locks = file or AnnotationFile(scene), locks_when_done
         self.history = History(self._file.saved)
 
     @property
@@ -45,8 +58,13 @@ class Editor:
     def edit(self, gesture: str, state: Annotations, *, going_on: bool = False) -> None:
         """With `going_on`, this is more of the last gesture, as when a slider moves on."""
         if state.changed(last_id=self.annotations.last_id) != self.annotations:
+            self.check_unlocked()
             state = state.changed(done=False)
             self._keep(replace(self.history, present=state) if going_on else self.history.then(gesture, state))
+
+    def check_unlocked(self) -> None:
+        if self._locks and self.annotations.done:
+            raise SceneDoneError
 
     def set_done(self, done: bool) -> None:
         """See `app.jobs.review.obstacles` first."""

@@ -35,14 +35,17 @@ class Scores:
     depth_bias: _Bias
 
     def applied(self, state: Annotations) -> Annotations:
-        """To those instances that are still posed as they were. One that now disagrees reopens its scene."""
+        """To those instances that are still posed as they were.
+
+        One that disagrees with a new model or calibration reopens its scene. An imported pose's first score does not.
+        """
         for new in self.instances:
             old, now = self.before.instance(new.id), state.instance(new.id)
             if old and now and (now.object, now.runs, now.moved_at) == (old.object, old.runs, old.moved_at):
                 worse = _doubted(new) - _doubted(now) or (new.score or 0) < (now.score or 0) - WORSE
                 found = {name: getattr(new, name) for name in ("runs", "moved_at", "score", "checks", "basis")}
                 now = now.changed(**found, reviewed=now.reviewed and not worse)
-                done = state.done and not state.doubts(now)
+                done = state.done and (old.basis == new.basis or not state.doubts(now))
                 state = state.with_instances(now).changed(done=done, depth_bias=self.depth_bias)
         return state
 

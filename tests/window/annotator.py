@@ -34,11 +34,12 @@ class Annotator:
         end = time.monotonic() + seconds
         self.wait(lambda: time.monotonic() > end)
 
-    def keys(self, *keys):
+    def keys(self, *keys, wait=True):
         for key in keys:
             combination = QKeySequence(key)[0]
             QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
-            self.wait()
+            if wait:
+                self.wait()
 
     def place(self, pixel):
         return self.page.image.widget_from_pixel().map(QPointF(*map(float, pixel))).toPoint()
@@ -52,8 +53,8 @@ class Annotator:
         if wait:
             self.wait()
 
-    def click(self, pixel, button=LEFT):
-        self.drag(pixel, button=button)
+    def click(self, pixel, button=LEFT, wait=True):
+        self.drag(pixel, button=button, wait=wait)
 
     def drawn(self, view):
         """The canvas of a 3D view, once it shows what it should."""

@@ -1,6 +1,7 @@
 """The annotator's page, driven by mouse and keys, against the virtual rig's truth."""
 
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -12,21 +13,25 @@ from app.window.pages.label import space
 from app.window.pages.label.picture import innermost
 from capture.virtual.settings import CARMINE
 from dataset.project.annotations import FILE, GroundTruth, is_done, read_annotations
-from geometry.transforms import inverse, is_rigid, rotation_angle, transform_points
+from dataset.withholding import why_left_out
+from geometry.transforms import inverse, is_rigid, rigid, rotation_angle, transform_points
+from labeling.edits import adjusted
 from labeling.masks.mask import Mask
 from tests.labelled_project import THINGS, label_truly, project_with_models, true_mesh, virtual_scene
 from tests.window.annotator import LEFT, RIGHT, Annotator
 
 MUG, CARTON, ROBOT = range(3)
-BARE, LABELLED = 1, 2
+BARE, LABELLED, DONE = 1, 2, 3
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     project = project_with_models(tmp_path_factory.mktemp("annotating") / "project")
-    for name in ("<b>Bare</b>", "Labelled"):
+    for name in ("<b>Bare</b>", "Labelled", "Done"):
         scene, sights = virtual_scene(project, name, moments=2, seed=4, resolution=0.6, sensors=(CARMINE,))
-    label_truly(project, scene, sights)
+        if name != "<b>Bare</b>":
+            label_truly(project, scene, sights)
+    Editor(project.scene(LABELLED)).set_done(False)
     return project, sights
 
 
@@ -112,6 +117,7 @@ def test_proposals_count_only_once_they_are_accepted(on_scene, sights):
     assert all(error(hands, each.instance, sights, each.object - 1) < 0.003 for each in exported(hands))
     assert len(exported(hands)) == 2
     QTest.mouseClick(hands.page.review.anyway, LEFT)  # the mug was pointed out
+    hands.wait()
     assert saved(hands).done
 
 
@@ -186,6 +192,7 @@ def test_a_drag_of_the_gizmo_is_one_rigid_edit(on_scene, handles):
         hands.pause(0.06)
     QTest.mouseRelease(canvas, LEFT, pos=at + QPoint(14, 8))
     hands.wait(lambda: hands.session.editor.history.past, seconds=20)
+    hands.wait()
     change = inverse(start) @ exported(hands)[ROBOT].box.camera_from_box
     slid, turned = np.linalg.norm(change[:3, 3]), np.degrees(rotation_angle(change))
     assert is_rigid(change, 1e-5)
@@ -232,6 +239,7 @@ def test_each_hand_tool_is_one_undo(on_scene, sights):
     hands.click(innermost(truth(sights, CARTON)))
     narrow = area()
     hands.page.toolbox.current.threshold.setValue(110)
+    hands.wait()
     assert areas[-1] < narrow < area()
     for before in reversed(areas):
         hands.keys("Ctrl+Z")
@@ -274,6 +282,115 @@ def test_another_annotators_work_is_not_overwritten(on_scene, messages):
     messages[-1].action[1]()
     hands.wait()
     assert list(hands.session.picture.labels) == [2, 3]
+
+
+def test_objects_can_be_chosen_and_clicked_before_the_last_pose_is_found(on_scene, sights):
+    hands = on_scene(BARE)
+    hands.keys("1")
+    hands.click(innermost(truth(sights, MUG)), wait=False)
+    hands.keys("3", wait=False)
+    hands.wait()
+    assert hands.session.object_id == ROBOT + 1
+    hands.click(innermost(truth(sights, ROBOT)))
+    assert [each.object for each in saved(hands).instances] == [MUG + 1, ROBOT + 1]
+
+
+def test_keys_wait_for_the_pose_the_frame_and_the_scene_that_were_asked_for(on_scene, sights):
+    hands = on_scene(BARE)
+    hands.click(innermost(truth(sights, MUG)), wait=False)
+    hands.keys("N", "D", "L", wait=False)
+    hands.wait()
+    assert (saved(hands).instance(1).snapped, saved(hands).left_out) == (True, [2])
+    hands.state.select_scene(LABELLED)
+    hands.keys("2", "L", wait=False)
+    hands.wait()
+    assert (hands.session.object_id, saved(hands).left_out) == (2, [1])
+
+
+def test_an_object_that_the_filter_hides_is_not_chosen(on_scene, sights, messages):
+    hands = on_scene(BARE)
+    hands.keys("C")
+    hands.page.objects.search.setText("no such thing")
+    hands.click(innermost(truth(sights, ROBOT)))
+    assert not saved(hands).instances and "No object is chosen" in messages[-1].text
+    hands.page.objects.search.setText("rob")
+    hands.keys("1")
+    hands.click(innermost(truth(sights, ROBOT)))
+    assert [each.object for each in saved(hands).instances] == [ROBOT + 1]
+
+
+def test_review_and_delete_bring_their_instance_into_view(on_scene, sights):
+    hands = on_scene(LABELLED)
+    hands.session.put("Doubt", hands.session.annotations.instance(ROBOT + 1).changed(accepted_by=None))
+    hands.keys("Esc")
+    in_view = lambda: hands.page.image.rect().contains(hands.place(innermost(truth(sights, ROBOT))))  # noqa: E731
+    for key in ("Q", "Del"):
+        hands.page.image.zoom_to(0, 0, 20, 20)
+        assert not in_view()
+        hands.keys(key)
+        assert in_view() and saved(hands).instance(ROBOT + 1)
+    hands.keys("Del")
+    assert not saved(hands).instance(ROBOT + 1)
+
+
+def test_a_done_scene_is_locked_until_it_is_reopened(on_scene, sights, messages):
+    hands, spot = on_scene(DONE), innermost(truth(sights, ROBOT))
+    before = saved(hands)
+    for tool in "PCBEWM":
+        hands.keys(tool)
+        hands.click(spot)
+    hands.keys("V")
+    hands.click(spot)
+    hands.keys("Del", "Left", "L", "N", "T", "R", "Shift+C")
+    assert saved(hands) == before and hands.session.selected_id == ROBOT + 1
+    messages[-1].action[1]()
+    hands.keys("Del")
+    assert (saved(hands).done, len(saved(hands).instances)) == (False, 2)
+
+
+def test_opening_an_imported_scene_scores_it_and_leaves_it_in_the_exports(on_scene):
+    hands = on_scene(BARE)
+    editor = Editor(scene := hands.state.project.scene(DONE))
+    robot = editor.annotations.instance(ROBOT + 1)
+    off = rigid(translation=(0.04, 0, 0)) @ np.array(robot.runs[0].camera_from_object)
+    editor.put("Import", adjusted(robot, robot.runs[0].posed_in, off).changed(method="imported"))
+    editor.set_done(True)
+    hands.state.select_scene(DONE)
+    hands.wait()
+    assert saved(hands).doubts(saved(hands).instance(ROBOT + 1))
+    assert why_left_out(scene) is None
+
+
+def test_edits_go_on_while_the_project_is_locked_and_all_reach_the_disk(on_scene):
+    hands, held, release = on_scene(LABELLED), threading.Event(), threading.Event()
+    scene = hands.session.bench.scene
+
+    def hold():
+        with scene.store.locked():
+            held.set()
+            release.wait(20)
+
+    (holder := threading.Thread(target=hold)).start()
+    held.wait()
+    for id in (1, 2):
+        hands.session.select(id)
+        hands.keys("Del", wait=False)
+    hands.wait(lambda: list(hands.session.picture.labels) == [3])
+    hands.state.select_scene(BARE)
+    assert holder.is_alive() and len(read_annotations(scene).instances) == 3
+    release.set()
+    assert hands.page.may_leave_project()
+    assert [each.id for each in read_annotations(scene).instances] == [3]
+    hands.wait()
+
+
+def test_no_key_waits_for_a_frame_that_cannot_be_read(on_scene, messages):
+    hands = on_scene(LABELLED)
+    (hands.session.bench.scene.frame(2).folder / "color/000.png").write_bytes(b"")
+    hands.keys("D", "L")
+    assert "000.png" in messages[0].text and "cannot be shown" in messages[-1].text
+    hands.keys("D", "L")
+    assert saved(hands).left_out == [1]
 
 
 def test_a_damaged_file_is_reported_and_no_key_writes_over_it(on_scene):

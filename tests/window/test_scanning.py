@@ -217,8 +217,9 @@ def test_a_scan_needs_a_name(window, state, connected, messages):
 def test_the_table_is_jogged_and_calibrated_from_a_clicked_centre(window, state, connected, wait, qtbot):
     page, truth = window.go_to("Rig"), load_rig().sensors[0].table.table_from_camera
     wait(lambda: page.infrared.pixels is not None and page.depth_view.pixels is not None)
-    press(page, "Step on")
-    wait(lambda: page.table.angle.text() == "30°" and connected.idle)
+    for _ in range(2):  # the second comes while the table turns
+        press(page, "Step on")
+    wait(lambda: page.table.angle.text() == "60°" and connected.idle)
     press(page, "Home")
     wait(lambda: page.table.angle.text() == "0°" and connected.idle)
 
@@ -233,6 +234,14 @@ def test_the_table_is_jogged_and_calibrated_from_a_clicked_centre(window, state,
     wait(lambda: connected.idle)
     shift = (truth @ np.linalg.inv(load_rig().sensors[0].table.table_from_camera))[:3, 3]
     assert np.linalg.norm(shift) == pytest.approx(6 * 0.74 / 262, abs=0.004)
+
+
+def test_a_scene_that_is_asked_for_during_a_capture_follows_it(window, state, connected, wait):
+    page = window.go_to("Scenes")
+    for name in ("desk", "shelf"):
+        retype(page.name, name)
+    wait(lambda: connected.idle)
+    assert [scene.record().name for scene in state.project.scenes()] == ["desk", "shelf"]
 
 
 def test_scenes_are_captured_tagged_and_deleted(window, state, connected, wait, messages):

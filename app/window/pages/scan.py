@@ -1,5 +1,6 @@
 """The Scan page: a name, one key, and a model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ class ScanPage(Page):
         usable = bool(status and status.calibrated) or self.by_hand
         self.way.setVisible(bool(status and status.turntable))
         self._show_views()
-        self.start.setEnabled(rig.idle and usable)
+        self.start.setEnabled(rig.ready and usable)
         self.start.setText("Resume" if scanner.resumable else "Scan again" if scanner.again else "Scan")
         for action in (self.pause, self.stop):
             action.setVisible(scanner.running)
@@ -114,11 +115,13 @@ class ScanPage(Page):
 
     def _declare_commands(self) -> None:
         rig, scanner = self.rig, self.scanner
-        self.start = self.command(Command("Scan", self._go, "Return", "play", "Scan the object"))
+        self.start = self.command(Command("Scan", partial(rig.keys.do, self._go), "Return", "play", "Scan the object"))
         self.start.setShortcuts([QKeySequence("Return"), QKeySequence("Enter")])
         self.pause = self.command(Command("Pause", lambda: rig.pause(not rig.paused), "Space", "pause"))
         self.stop = self.command(Command("Stop", rig.stop, "Esc", "stop", "Stop, and keep the views so far"))
-        self.afresh = self.command(Command("Start over", self._start, tip="Scan this object from its first view"))
+        self.afresh = self.command(
+            Command("Start over", partial(rig.keys.do, self._start), tip="Scan this object from its first view")
+        )
         tip = "Make the model now. That works if the views show the object from all round"
         self.use_views = self.command(Command("Use these views", scanner.use_views, tip=tip))
         self.another = self.command(Command("New object", lambda: scanner.aim_at(None), tip="Leave this one as it is"))

@@ -70,8 +70,9 @@ class ScenesPage(Page):
 
     def _declare_commands(self) -> None:
         keys = QKeySequence.StandardKey
+        capture = partial(self.rig.keys.do, self._capture)
         self.capture = self.command(
-            Command("Capture", self._capture, "F9", "camera", "Capture the scene; Enter in its name does too")
+            Command("Capture", capture, "F9", "camera", "Capture the scene; Enter in its name does too")
         )
         self.stop = self.command(Command("Stop", self.rig.stop, "Esc", "stop", "End it, and keep the frames so far"))
         self.label = self.command(
@@ -129,8 +130,8 @@ class ScenesPage(Page):
             self.kind.choose("Frame")
         self._help.setText(KINDS[self.kind.choice])
         self._views.setVisible(self.kind.choice == "Revolution")
-        self._form.setEnabled(not self._capturing)
-        self.capture.setEnabled(rig.idle)
+        self._form.setEnabled(not self._capturing or rig.ready)
+        self.capture.setEnabled(rig.ready)
         self.stop.setVisible(self._capturing and self.kind.choice != "Frame")
         self.stream.sensors.setVisible(bool(status))
         self._stage.setCurrentIndex(1 if status else 0)
@@ -150,7 +151,8 @@ class ScenesPage(Page):
 
         def done(captured: tuple[int, str | None]) -> None:
             state.select_scene(captured[0])
-            self.name.setText(next_name(name))
+            if not self.name.isModified():
+                self.name.setText(next_name(name))
             if captured[1]:
                 state.warn(captured[1])
 
@@ -158,7 +160,7 @@ class ScenesPage(Page):
             self._capturing = False
             self._follow_rig()
             self._show_activity()
-            if self.isVisible():
+            if self.isVisible() and not self.name.isModified():
                 self.name.setFocus()
                 self.name.selectAll()
             state.scenes_changed.emit()
@@ -171,7 +173,10 @@ class ScenesPage(Page):
             Plan(round(self.views.value())),
         )
         self._capturing = True
-        self.rig.run(f"Capture of {name}", partial(captures.capture_scene, state.project.path, *what), done, on_end=end)
+        self.name.setModified(False)
+        self.name.selectAll()  # so the next name can be typed at once
+        work = partial(captures.capture_scene, state.project.path, *what)
+        self.rig.run(f"Capture of {name}", work, done, on_end=end, brief=self.kind.choice == "Frame")
 
     def _show_scenes(self, scenes: tuple[list[Card], dict[int, SceneRecord]]) -> None:
         cards, self._records = scenes

@@ -15,6 +15,7 @@ from app.window.background.tasks import Task
 from app.window.driver import captures, station
 from app.window.driver.station import Choice, Found, Pictures, Question, Status
 from app.window.state import Message, State
+from app.window.type_ahead import TypeAhead
 from capture.scanning import Plan
 from capture.sensors.sensor import SensorInfo
 from capture.virtual.settings import RigSettings
@@ -22,6 +23,8 @@ from dataset.rig_store import has_rig, rig_folder
 from geometry.errors import DeviceError, TurnscanError
 
 CALIBRATE = re.compile(r"run `turnscan calibrate( --new)?[^`]*`")
+MOST_KEYS = 3
+"""That wait for the devices. More would keep the table turning long after a held key is let go."""
 
 
 class RigState(QObject):
@@ -42,12 +45,21 @@ class RigState(QObject):
         self.task: Task | None = None
         self.question: Question | None = None
         self.paused = False
+        self._brief = False
+        self.keys = TypeAhead(state, lambda: self.task, MOST_KEYS)
+        """For the commands that are enabled while the rig is `ready`."""
+        state.project_changed.connect(self.keys.clear)
         self._complaint: Message | None = None
         self.changed.connect(lambda: setattr(state, "capturing", bool(self.status and self.task and self.task.title)))
 
     @property
     def idle(self) -> bool:
         return bool(self.status) and not self.task
+
+    @property
+    def ready(self) -> bool:
+        """Whether it is idle, or at work that ends by itself in a moment."""
+        return bool(self.status) and (not self.task or self._brief)
 
     @property
     def can_reconnect(self) -> bool:
@@ -102,7 +114,7 @@ class RigState(QObject):
 
     def move(self, degrees: float | None) -> None:
         """Jog, or with None go home."""
-        self.run(None, partial(station.move, None if degrees is None else math.radians(degrees)))
+        self.keys.do(partial(self.run, None, partial(station.move, None if degrees is None else math.radians(degrees))))
 
     def set_pace(self, degrees: float, seconds: float) -> None:
         def keep(_: None) -> None:
@@ -116,6 +128,7 @@ class RigState(QObject):
         self.changed.emit()
 
     def stop(self) -> None:
+        self.keys.clear()
         self._send(station.stop)
 
     def cancel(self) -> None:
@@ -134,10 +147,15 @@ class RigState(QObject):
         on_done: Callable[[Result], object] | None = None,
         on_event: Callable[[Any], object] | None = None,
         on_end: Callable[[], object] | None = None,
+        *,
+        brief: bool = False,
     ) -> None:
         """Give the devices to this work, unless other work has them."""
         if self.task:
             return
+        self._brief = brief or not title
+        if not self._brief:  # a second Enter must not start a second scan when this one ends
+            self.keys.clear()
         if title and self._complaint:
             self._state.retracted.emit(self._complaint)
 
@@ -155,6 +173,7 @@ class RigState(QObject):
             if on_end:
                 on_end()
             self.changed.emit()
+            self.keys.catch_up()
 
         tasks, driver = self._state.tasks, self._state.driver
         self.task = tasks.run(title, work, on_done, child=driver, on_event=hear, on_error=self.fail, on_end=end)
@@ -163,6 +182,7 @@ class RigState(QObject):
     def fail(self, error: Exception) -> None:
         """Report an error of the rig, with a button for its cure."""
         cure = None
+        self.keys.clear()
         if isinstance(error, DeviceError | CrashError):
             self.status, cure = None, ("Reconnect", self.reconnect)
             self.changed.emit()

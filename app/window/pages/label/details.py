@@ -82,6 +82,8 @@ class Details(QStackedWidget):
         self.doubt.setText("" if worst.reason == UNSCORED else reason or "")
         pose = instance.pose(frame, session.bench.cameras)
         self._grid.setVisible(pose is not None)
+        for each in (self._grid, self.occlusion, self.attributes):
+            each.setEnabled(not session.is_locked)
         for number, value in zip(self.numbers, () if pose is None else _numbers(pose), strict=False):
             if round(value, 1) != number.value():  # setting it would wipe what is being typed
                 with QSignalBlocker(number):

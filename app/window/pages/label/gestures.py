@@ -48,6 +48,8 @@ def delete(session: Session) -> None:
 def propose(session: Session, object_ids: list[int]) -> None:
     if not object_ids:
         raise InputError("No object is ticked: tick those that are in the scene.")
+    if session.refuse_if_locked():
+        return
     bench, sheet = session.bench, session.sheet
 
     def finish(found: list[Instance]) -> None:
@@ -87,6 +89,8 @@ def toggle_left_out(session: Session) -> None:
 
 def carry_mask(session: Session) -> None:
     instance = session.require_selected()
+    if session.refuse_if_locked():
+        return
 
     def finish(masks: dict[int, Mask]) -> None:
         if now := session.annotations.instance(instance.id):

@@ -114,7 +114,7 @@ class ObjectList(QWidget):
 
     def load(self, project: Project) -> None:
         """A damaged object is left out. The library reports it."""
-        ticked, self._names = self.ticked(), {}
+        ticked, first, self._names = self.ticked(), not self._names, {}
         self.list.clear()
         for obj in project.objects():
             with suppress(InputError):
@@ -123,7 +123,7 @@ class ObjectList(QWidget):
                 item.setData(VALUE, obj.id)
                 if model:
                     item.setCheckState(Qt.CheckState.Checked if obj.id in ticked else Qt.CheckState.Unchecked)
-        if self._session.object_id not in self._names:
+        if self._session.object_id not in self._names and (first or self._session.object_id):
             self._session.object_id = next(iter(self._names), None)
         self._filter()
         self._follow()
@@ -145,11 +145,16 @@ class ObjectList(QWidget):
             item.setHidden(self.search.text().casefold() not in name.casefold())
             number += not item.isHidden()
             item.setText(f"{number}   {name}" if number < 10 else name)
+        if (chosen := self._chosen()) and chosen.isHidden():  # a click must not label what the list does not show
+            self._session.choose_object(None)
+
+    def _chosen(self) -> QListWidgetItem | None:
+        return next((item for item in self._items() if item.data(VALUE) == self._session.object_id), None)
 
     def _follow(self) -> None:
-        for item in self._items():
-            if item.data(VALUE) == self._session.object_id:
-                self.list.setCurrentItem(item)
+        if (chosen := self._chosen()) and chosen.isHidden():  # selecting an instance has chosen it
+            self.search.clear()
+        self.list.setCurrentRow(self.list.row(chosen) if chosen else -1)
 
 
 def _plain(view: QListWidget) -> None:

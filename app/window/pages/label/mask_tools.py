@@ -89,7 +89,7 @@ class Cut(Tool):
             self._last = instance.correction(sheet.id, look.layer), seed
             session.put("Cut out", instance)
 
-        session.run(None, work, finish)
+        session.gesture(None, work, finish)
 
     def _owner(self, mask: Mask, shown: dict[int, Mask], object_id: int, frame: int) -> Instance:
         for instance in self.session.annotations.instances:

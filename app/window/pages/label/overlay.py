@@ -35,10 +35,13 @@ class Overlay:
         self._patches: dict[int, _Patch] = {}
         self._unlike_bop: _Patch | None = None
         self._size: tuple[int, ...] = ()
+        self._selected: int | None = None
+        self._wanted: bool | None = None
+        """Set until the selected instance has been brought into view: whether all of it is to show."""
         view.drawings.append(self._paint)
         session.opened.connect(self._forget)
         session.shown.connect(self._follow)
-        session.selection_changed.connect(view.update)
+        session.selection_changed.connect(self._follow_selection)
 
     def set_opacity(self, opacity: float) -> None:
         self.opacity = opacity
@@ -50,6 +53,31 @@ class Overlay:
 
     def zoom_to(self, box: Box, margin: float = 0.3) -> None:
         self._view.zoom_to(*box.grown(round(margin * max(shape_of(box))) + 8, self._size))
+
+    def reveal(self, *, whole: bool = False) -> bool:
+        """Zoom to the selected instance if none of it is in view, or not the whole. Returns whether the view moved.
+
+        If its frame is still being drawn, that is done when it shows.
+        """
+        session, picture = self._session, self._session.picture
+        if not picture or picture.sheet.id != session.frame:
+            self._wanted = whole or bool(self._wanted)
+            return False
+        self._wanted, label = None, picture.labels.get(session.selected_id or 0)
+        if not (label and (mask := label.color.visible or label.color.full)):
+            return False
+        seen = self._view.widget_from_pixel().inverted()[0].mapRect(QRectF(self._view.rect())).toAlignedRect()
+        window = Box(seen.left(), seen.top(), seen.right() + 1, seen.bottom() + 1).grown(0, self._size)
+        if np.count_nonzero(mask.within(window)) >= (mask.area if whole else 1):
+            return False
+        self.zoom_to(mask.box, 0.8)
+        return True
+
+    def _follow_selection(self) -> None:
+        if self._selected != (selected := self._session.selected_id):
+            self._selected = selected
+            self.reveal()
+        self._view.update()
 
     def _forget(self) -> None:
         if not self._session.picture:
@@ -69,6 +97,8 @@ class Overlay:
                 everything |= mask
             if everything:
                 self.zoom_to(everything.box, 0.4)
+        if self._wanted is not None:
+            self.reveal(whole=self._wanted)
         self._view.update()
 
     def _paint(self, painter: QPainter) -> None:

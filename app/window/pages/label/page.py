@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,19 +46,28 @@ class LabelPage(Page):
     def __init__(self, state: State) -> None:
         session = Session(state)
         state.project_changed.connect(session.close)  # before the page refreshes
+        state.project_changed.connect(session.keys.clear)
         super().__init__(state, "Label")
         self.session = session
         self.objects, self.strip = ObjectList(session), FrameStrip(session)
         self.image, self.model = ImageView("Reading the frame…"), ModelView(state.tasks)
         self.overlay = Overlay(session, self.image, self.objects.name_of)
         self.review = Review(session, self.overlay, self.objects.name_of)
-        self.toolbox = Toolbox(session, self.image, self.model, self.overlay, self.command)
+        self.toolbox = Toolbox(session, self.image, self.model, self.overlay, self._choice)
         self.space = SceneView(session, self.toolbox.adjust)
         self.scenes, self.tags = QComboBox(), QLineEdit(placeholderText="Tags: room, lighting")
         self._scene_names: dict[int, str] = {}
+        self._locked = False
         self._declare_commands()
         self._lay_out()
         self._connect()
+
+    def command(self, command: Command) -> QAction:
+        """While a frame or a click's result is on its way, the command waits for it."""
+        return super().command(self._in_turn(command, waits=True))
+
+    def may_leave_project(self) -> bool:
+        return self.session.all_saved()
 
     def refresh(self) -> None:
         project, state = self.state.project, self.state
@@ -96,6 +106,18 @@ class LabelPage(Page):
                 QTimer.singleShot(0, self.image, self.image.setFocus)
         return False
 
+    def _choice(self, command: Command) -> QAction:
+        """A command that needs neither, and only keeps its place in line."""
+        return super().command(self._in_turn(command, waits=False))
+
+    def _in_turn(self, command: Command, *, waits: bool) -> Command:
+        def run() -> None:
+            if waits:
+                self.session.require_frame()
+            command.run()
+
+        return replace(command, run=partial(self.session.keys.do, run, waits=waits))
+
     def _declare_commands(self) -> None:
         session, tools, keys = self.session, self.toolbox, QKeySequence.StandardKey
 
@@ -116,7 +138,7 @@ class LabelPage(Page):
         self._accept = self.command(Command("Accept", self._enter, ENTER, "check"))
         self._accept.setShortcuts([QKeySequence(ENTER), QKeySequence("Enter")])
         edit("Accept the sure proposals", gestures.accept_sure, f"Shift+{ENTER}")
-        self._delete = edit("Delete the instance", gestures.delete, "Del", "trash")
+        self._delete = edit("Delete the instance", self._if_in_view(gestures.delete), "Del", "trash")
         edit("Moved before this frame", gestures.toggle_move, "T")
         edit("Snap masks to edges", gestures.toggle_snap, "N")
         edit("Carry the mask to other frames", gestures.carry_mask, "Shift+C")
@@ -127,18 +149,19 @@ class LabelPage(Page):
         self._bop = self.command(Command("Show where BOP's masks differ", self._look, "O", checkable=True))
         self._zoom = self.command(Command("Zoom to the instance", self._zoom_in, "Z", "search"))
         self._fit = self.command(Command("Show the whole frame", self._zoom_out, "0", "fit"))
-        self._back = self.command(Command("Previous frame", partial(self.strip.step, -1), "A", "left"))
-        self._on = self.command(Command("Next frame", partial(self.strip.step, 1), "D", "right"))
+        self._back = self._choice(Command("Previous frame", partial(self.strip.step, -1), "A", "left"))
+        self._on = self._choice(Command("Next frame", partial(self.strip.step, 1), "D", "right"))
         self.command(Command("Next to review", self.review.go_to_next, "Q", starts_group=True))
         self._done = self.command(Command("Done", self.review.finish, f"Ctrl+{ENTER}", "check"))
-        unlisted: dict[str, Callable[[], object]] = {"Esc": self._escape, "Backspace": tools.take_back}
-        unlisted |= {"[": partial(tools.resize_brush, -2), "]": partial(tools.resize_brush, 2)}
-        unlisted |= {str(number): partial(self.objects.choose, number) for number in range(1, 10)}
+        choices: dict[str, Callable[[], object]] = {"Esc": self._escape, "Backspace": tools.take_back}
+        choices |= {"[": partial(tools.resize_brush, -2), "]": partial(tools.resize_brush, 2)}
+        choices |= {str(number): partial(self.objects.choose, number) for number in range(1, 10)}
+        unlisted = dict(choices)
         for key, (slide, turn) in NUDGES.items():
             unlisted[key] = partial(tools.adjust.nudge, np.zeros(3), np.divide(slide, 1000))
             unlisted[f"Shift+{key}"] = partial(tools.adjust.nudge, np.radians(turn), np.zeros(3))
         for key, run in unlisted.items():
-            action_of(Command(key, run, key), self.state, self.body)
+            action_of(self._in_turn(Command(key, run, key), waits=key not in choices), self.state, self.body)
 
     def _lay_out(self) -> None:
         buttons = row(*map(tool, (self._runner_up, self._accept, self._delete)), spacing=0)
@@ -170,7 +193,7 @@ class LabelPage(Page):
         state, session = self.state, self.session
         self.refresh_on(state.scene_selected, state.scenes_changed, state.objects_changed)
         session.reload_wanted.connect(self.refresh)
-        for signal in (session.shown, session.edited, self.review.queue_changed):
+        for signal in (session.shown, session.edited, session.gesture_began, self.review.queue_changed):
             signal.connect(self._follow)
         self.toolbox.changed.connect(self._follow_tool)
         self.space.picked.connect(self.toolbox.click_in_space)
@@ -181,13 +204,14 @@ class LabelPage(Page):
 
     def _show_no_scene(self, icon: str, title: str, words: str, *buttons: tuple[str, Callable[[], object]]) -> None:
         self.session.close()
+        self.session.keys.clear()
         self.show_empty(icon, title, words, *buttons)
         self._follow()
 
     def _follow(self) -> None:
         session, queue = self.session, self.review.queue
         for each in (*self.actions(), *self.body.actions()):
-            each.setEnabled(session.picture is not None)
+            each.setEnabled(session.is_open)
         self.tags.setEnabled(session.is_open)
         self.scenes.setVisible(bool(self._scene_names))
         self.scenes.clear()
@@ -200,20 +224,34 @@ class LabelPage(Page):
         if session.picture:
             history, frame = session.editor.history, session.sheet.id
             for action, name, steps in ((self._undo, "Undo", history.past), (self._redo, "Redo", history.future)):
-                action.setEnabled(bool(steps))
+                action.setEnabled(bool(steps) or session.is_busy)
                 action.setText(f"{name}: {steps[-1].gesture}" if steps else name)
             set_icon(self._done, "edit" if session.annotations.done else "check")
             self._done.setText("Reopen" if session.annotations.done else "Done")
             left_out = ", left out" * (frame in session.annotations.left_out)
             self.subtitle.setText(f"Frame {frame}, {session.bench.records[frame].sensor.name}{left_out}")
+        if self._locked != session.is_locked:
+            self._locked = session.is_locked
+            self._follow_tool()
 
     def _follow_tool(self) -> None:
         self._below.setCurrentIndex(isinstance(self.toolbox.current, PixelPairs))
-        self.space.show_handles(self.toolbox.current is self.toolbox.adjust)
+        self.space.show_handles(self.toolbox.current is self.toolbox.adjust and not self.session.is_locked)
+
+    def _if_in_view(self, gesture: Callable[[Session], None]) -> Callable[[Session], None]:
+        """If the view has been moved off the selected instance, the first press only brings it back."""
+
+        def act(session: Session) -> None:
+            if self.overlay.reveal():
+                self.state.tell("This is the selected instance. Press the key again if you mean it.")
+            else:
+                gesture(session)
+
+        return act
 
     def _enter(self) -> None:
         if not self.toolbox.current.finish():
-            gestures.accept(self.session)
+            self._if_in_view(gestures.accept)(self.session)
 
     def _escape(self) -> None:
         if not self.toolbox.current.abandon():
@@ -240,6 +278,5 @@ class LabelPage(Page):
     def _set_tags(self) -> None:
         if self.session.is_open and self.tags.isModified():
             self.tags.setModified(False)
-            with self.state.reporting():
-                self.session.bench.scene.set_tags(tags_in(self.tags.text()))
-                self.state.scenes_changed.emit()
+            scene, tags = self.session.bench.scene, tags_in(self.tags.text())
+            self.state.tasks.run(None, lambda _: scene.set_tags(tags), on_end=self.state.scenes_changed.emit)

@@ -85,7 +85,7 @@ class OneClick(Posing):
             instance = self.place(owner or twin, object_id, sheet.id, pose, "click", found[0].score)
             self._found[instance.id, sheet.id] = found
 
-        session.run("Finding the pose", lambda _: poses_from_click(bench, sheet, object_id, pixel), finish)
+        session.gesture("Finding the pose", lambda _: poses_from_click(bench, sheet, object_id, pixel), finish)
 
 
 class PixelPairs(Posing):

@@ -96,9 +96,7 @@ class Review(QTabWidget):
 
     def _set_done(self, done: bool = True) -> None:
         state = self._session.state
-        with self._session.editing() as editor:
-            editor.set_done(done)
-        state.scenes_changed.emit()
+        self._session.set_done(done)
         if self._session.annotations.done and state.project:
             others = [scene.id for scene in state.project.scenes() if scene.id not in self.queue.done]
             state.tell("The scene is done.", ("Next scene", partial(state.select_scene, others[0])) if others else None)
@@ -122,6 +120,7 @@ class Review(QTabWidget):
         if self._session.is_open:
             self._session.go_to(frame if frame and frame in self._session.bench.records else self._session.frame)
             self._session.select(instance)
+            self._overlay.reveal(whole=True)
 
     def _begin(self) -> None:
         self._finishing = False
@@ -136,7 +135,7 @@ class Review(QTabWidget):
         entries = sorted(
             [*(each for each in self.queue.entries if each.scene != scene), *own], key=lambda each: each.rank
         )
-        done = {scene} if annotations.done and not any(each.reason for each in own) else set()
+        done = {scene} if annotations.done and not any(each.reason == UNSCORED for each in own) else set()
         self.queue = Queue(entries, self.queue.done - {scene} | done, self.queue.damaged)
         if self._judged and self._judged != annotations:
             self._judged, self._overlay.pointed_out = None, {}

@@ -3,22 +3,26 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from app.jobs.annotate import Editor
+from app.jobs.annotate import Editor, SceneDoneError
 from app.jobs.many_frames import locate, relocated
 from app.jobs.scoring import Scores, score, unscored
 from app.jobs.workbench import Sheet, Workbench
 from app.window.background.child import Result, Work
 from app.window.background.tasks import Latest, Task
 from app.window.pages.label.picture import Look, Picture, mask_tools, picture_of
+from app.window.pages.label.saving import WriteBehind
 from app.window.state import State
+from app.window.type_ahead import TypeAhead
 from dataset.project.annotations import FILE, read_annotations
 from dataset.project.scenes import Scene
 from dataset.project.store import BusyError
-from geometry.errors import InputError, TurnscanError
+from geometry.errors import InputError
+from labeling.history import History
 from labeling.instances import Annotations, Instance
 
 
@@ -28,6 +32,7 @@ class Session(QObject):
     shown = Signal()
     """There is a new `picture`."""
     selection_changed = Signal()
+    gesture_began = Signal()
     reload_wanted = Signal()
 
     bench: Workbench
@@ -45,6 +50,13 @@ class Session(QObject):
         self._drawing, self._preparing = Latest(state.tasks), Latest(state.tasks)
         self._tasks: list[Task] = []
         self._scoring: Task | None = None
+        self._savers: list[WriteBehind] = []
+        """The open scene's last, after those of closed scenes that may still be writing."""
+        self._done_on_disk = self._unreadable = False
+        self._gestures: list[Task] = []
+        self._choices, self._answering = 0, list[int]()
+        """How often the annotator has chosen or selected; and that count at the start of work that is now ending."""
+        self.keys = TypeAhead(state, lambda: self.is_busy)
 
     @property
     def annotations(self) -> Annotations:
@@ -63,13 +75,38 @@ class Session(QObject):
     def is_scoring(self) -> bool:
         return self._scoring is not None
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a key would act on another frame or instance than the annotator has just asked for."""
+        return bool(self._gestures) or (self.is_open and not self._shows_frame and not self._unreadable)
+
+    @property
+    def _shows_frame(self) -> bool:
+        return bool(self.picture and self.sheet.id == self.frame)
+
+    def require_frame(self) -> None:
+        if not self._shows_frame:
+            raise InputError(f"Frame {self.frame} cannot be shown: go to another, or restore its files.")
+
+    @property
+    def is_locked(self) -> bool:
+        return self.is_open and self.annotations.done
+
     def open(self, scene: Scene) -> None:
         """The open scene stays as it is, with its history, unless its files have changed."""
         same = self.is_open and self.bench.scene == scene
-        if same and not self.bench.outdated and read_annotations(scene) == self.annotations:
+        if same and not self.bench.outdated and self._is_current(self._savers[-1]):
             return
         self.close()
-        self.editor, self.bench = Editor(scene), Workbench(scene)
+        self._savers = [
+            each for each in self._savers if each.writing and not (each.file.scene == scene and each.wait())
+        ]
+        saver = WriteBehind(scene, self.state.tasks)
+        saver.failed.connect(partial(self._roll_back, saver))
+        saver.finished.connect(partial(self._follow_saving, saver))
+        self._savers.append(saver)
+        self._done_on_disk = saver.saved.done
+        self.editor, self.bench = Editor(scene, saver, locks_when_done=True), Workbench(scene)
         unscored(self.bench, self.annotations)  # this fails if a model that a pose needs has gone
         self.is_open, self.selected_id = True, None
         self.frame = self.frame if same and self.frame in self.bench.records else next(iter(self.bench.records))
@@ -79,12 +116,17 @@ class Session(QObject):
         self._follow_edit()
 
     def close(self) -> None:
-        """Every edit is on disk already. What was not scored yet is when the scene is next opened."""
+        """Every edit still reaches the disk. What was not scored yet is when the scene is next opened."""
         self._drawing.cancel()
         self._preparing.cancel()
         for task in self._tasks:
             task.cancel()
         self.is_open, self.picture, self._tasks, self._scoring = False, None, [], None
+        self._gestures = []
+
+    def all_saved(self) -> bool:
+        """It waits for the edits that are on their way to the disk."""
+        return all(saver.wait() for saver in self._savers)
 
     def go_to(self, frame: int) -> None:
         self.frame = frame
@@ -96,12 +138,17 @@ class Session(QObject):
         self.redraw()
 
     def select(self, id: int | None) -> None:
+        """Work that ends after the annotator has chosen something else leaves that choice alone."""
+        if self._answering and self._answering[-1] != self._choices:
+            return
+        self._choices += not self._answering
         self.selected_id = id
         if instance := self.selected:
             self.choose_object(instance.object)
         self.selection_changed.emit()
 
-    def choose_object(self, id: int) -> None:
+    def choose_object(self, id: int | None) -> None:
+        self._choices += not self._answering
         self.object_id = id
         if self.is_open and self.selected and self.selected.object != id:
             self.selected_id = None
@@ -128,7 +175,7 @@ class Session(QObject):
 
     @contextmanager
     def editing(self) -> Iterator[Editor]:
-        """Whether the edit is saved or refused, the page then shows what the file holds."""
+        """Whether the edit is taken or refused, the page then shows what the editor holds."""
         with self._saving():
             yield self.editor
         self._follow_edit()
@@ -136,23 +183,60 @@ class Session(QObject):
     def redraw(self, draft: Instance | None = None) -> None:
         """A draft is shown in place of its instance while a drag lasts, and is not saved."""
         if self.is_open:
+            self._unreadable = False
             annotations = self.annotations.with_instances(draft) if draft else self.annotations
             request = self.bench, annotations, self.frame, self.look
-            self._drawing.run(lambda _: picture_of(*request), self._show)
+            self._drawing.run(lambda _: picture_of(*request), self._show, self._cannot_show)
 
     def run(self, title: str | None, work: Work[Result], on_done: Callable[[Result], object], **more: Any) -> Task:
         """Work whose result is dropped if the scene is closed first."""
 
+        choices = self._choices
+
         def finish(result: Result) -> None:
-            with self.state.reporting():
-                on_done(result)
+            self._answering.append(choices)
+            try:
+                with self.state.reporting():
+                    on_done(result)
+            finally:
+                self._answering.pop()
 
         task = self.state.tasks.run(title, work, finish, **more)
         self._tasks = [*(each for each in self._tasks if each in self.state.tasks.running), task]
         return task
 
+    def gesture(self, title: str | None, work: Work[Result], on_done: Callable[[Result], object]) -> None:
+        """The short work behind a click. Keys that are pressed meanwhile wait for it, and then act on its result."""
+        answered = False
+
+        def finish(result: Result) -> None:
+            nonlocal answered
+            on_done(result)
+            answered = True
+
+        def end() -> None:
+            if task in self._gestures:
+                self._gestures.remove(task)
+                self.keys.catch_up() if answered else self.keys.clear()
+
+        self._gestures.append(task := self.run(title, work, finish, on_end=end))
+        self.gesture_began.emit()
+
+    def set_done(self, done: bool) -> None:
+        if self.is_open and self.annotations.done != done:
+            with self.editing() as editor:
+                editor.set_done(done)
+
+    def refuse_if_locked(self) -> bool:
+        """Whether the scene is done, which the annotator has then been told."""
+        with self._saving():
+            self.editor.check_unlocked()
+        return self.is_locked
+
     def track(self) -> None:
         """Find the cameras of a sweep."""
+        if self.refuse_if_locked():
+            return
 
         def finish(depth_bias: dict[str, float]) -> None:
             self.bench = Workbench(bench.scene)
@@ -186,8 +270,33 @@ class Session(QObject):
     def _saving(self) -> Iterator[None]:
         try:
             yield
-        except TurnscanError as error:
-            self.state.report(error, ("Reload", self.reload_wanted.emit) if isinstance(error, BusyError) else None)
+        except SceneDoneError as error:
+            self.state.tell(str(error), ("Reopen", partial(self._reopen, self.editor)))
+
+    def _reopen(self, editor: Editor) -> None:
+        if editor is self.editor:
+            self.set_done(False)
+
+    def _is_current(self, saver: WriteBehind) -> bool:
+        return saver.writing or read_annotations(saver.file.scene) == saver.file.saved
+
+    def _follow_saving(self, saver: WriteBehind) -> None:
+        """The other pages go by the file."""
+        if saver is not self._savers[-1] or self._done_on_disk != saver.file.saved.done:
+            self._done_on_disk = self._savers[-1].file.saved.done
+            self.state.scenes_changed.emit()
+
+    def _roll_back(self, saver: WriteBehind, error: Exception) -> None:
+        self.state.report(error, ("Reload", self.reload_wanted.emit) if isinstance(error, BusyError) else None)
+        if self.is_open and saver is self._savers[-1]:
+            self.keys.clear()
+            self.editor.history = History(saver.saved)
+            self._follow_edit(score=False)
+
+    def _cannot_show(self, error: Exception) -> None:
+        self.keys.clear()
+        self._unreadable = True
+        self.state.report(error)
 
     def _follow_edit(self, *, score: bool = True) -> None:
         self.redraw()
@@ -201,6 +310,7 @@ class Session(QObject):
         self.shown.emit()
         if not before or before.sheet is not picture.sheet:
             self._prepare()
+        self.keys.catch_up()
 
     def _prepare(self) -> None:
         """Get the engines ready while the annotator aims. A failure is told when a gesture meets it."""

@@ -75,7 +75,7 @@ class Toolbox(QWidget):
         self.current, self._view.left_pans = chosen, chosen.pans
         self.tools[chosen].setChecked(True)
         self._options.setCurrentIndex(list(self.tools).index(chosen))
-        self.hint.setText(chosen.hint)
+        self._show_hint()
         self._view.setCursor(Qt.CursorShape.ArrowCursor if chosen.pans else Qt.CursorShape.CrossCursor)
         self._view.update()
         self._follow()
@@ -90,6 +90,8 @@ class Toolbox(QWidget):
         pixel = np.rint(calibration.color.project(transform_points(calibration.color_from_depth, pick.world_point)))
         posing = isinstance(self.current, PixelPairs) or (self.current is self.one_click and pick.name == "cloud")
         with session.state.reporting():
+            if posing and session.refuse_if_locked():
+                return
             if posing and ((pixel >= 0) & (pixel < calibration.color.shape[::-1])).all():
                 self.current.button = LEFT
                 self.current.click((int(pixel[0]), int(pixel[1])))
@@ -117,16 +119,32 @@ class Toolbox(QWidget):
         view.drawings.append(lambda painter: self.current.paint(painter))
         self._model.picked.connect(self._pick_on_model)
         session.shown.connect(self._follow)
+        session.edited.connect(self._show_hint)
         session.selection_changed.connect(self._follow)
+
+    def _show_hint(self) -> None:
+        locked = self._session.is_locked and not isinstance(self.current, Select)
+        self.hint.setText("This scene is done, and locked. Press Reopen to change it." if locked else self.current.hint)
 
     def _pick_on_model(self, pick: Pick) -> None:
         if isinstance(self.current, PixelPairs):
             self.current.pick(pick)
 
     def _pass_on(self, name: str, pointer: Pointer) -> None:
-        if self._session.picture:
-            with self._session.state.reporting():
+        """It keeps its place behind keys that wait, unless they lead to another frame than it was aimed at."""
+        session = self._session
+
+        def act(aimed_at: object) -> None:
+            if not session.picture or session.sheet is not aimed_at:
+                return
+            if not session.is_locked or isinstance(self.current, Select):
                 getattr(self.current, name)(pointer)
+            elif name == "release":
+                session.refuse_if_locked()
+
+        if session.picture:
+            with session.state.reporting():
+                session.keys.do(partial(act, session.sheet), waits=False)
 
     def _follow(self) -> None:
         """Half a gesture means nothing in another frame, and half the pairs nothing on another model."""

@@ -122,7 +122,7 @@ class TableControls(QWidget):
         rig, status = self._rig, self._rig.status
         self.setVisible(bool(status and status.turntable not in (None, "manual")))
         for action in (self.back, self.on, self.home):
-            action.setEnabled(bool(rig.idle and status and status.motorised))
+            action.setEnabled(bool(rig.ready and status and status.motorised))
         self.stop.setEnabled(bool(status))
         for number, value in zip((self.step, self.seconds), rig.pace, strict=True):
             if not number.hasFocus():
