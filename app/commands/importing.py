@@ -18,7 +18,7 @@ def import_(
         Path,
         typer.Argument(
             metavar="SOURCE",
-            help="Scan folders, organized PCDs, a recording, a mesh, a calibration, a BOP dataset or a paper export.",
+            help="Scans, organized PCDs, a recording, a mesh, a calibration, a BOP or paper dataset, or a project.",
         ),
     ],
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="The folder's or file's own if not given.")] = None,
@@ -61,7 +61,7 @@ def import_(
         tell(note)
     if imported.calibration:
         show([Result({"calibration": str(imported.calibration)}, imported.calibration_words)], as_json)
-    elif unbuilt := imported.unbuilt:
+    elif unbuilt := imported.objects if chosen else imported.unbuilt:
         build_and_show(unbuilt, chosen, as_json)
     else:
         models = [model_result(obj) for obj in imported.objects if obj.model()]

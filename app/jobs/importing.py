@@ -15,14 +15,18 @@ from dataset.importing.bop import import_bop
 from dataset.importing.calibrations import calibrated_copy, find_calibration, read_calibration
 from dataset.importing.cloud_labels import add_cloud_labels
 from dataset.importing.clouds import cloud_files, cloud_frames
+from dataset.importing.fingerprints import fingerprint
 from dataset.importing.imported import Imported, importing_into
 from dataset.importing.meshes import import_mesh, read_upright
 from dataset.importing.paper import import_paper
+from dataset.importing.projects import import_project
 from dataset.importing.scans import record_of, sensor_of, staged_copy, staged_frames
-from dataset.importing.sources import Kind, find_scans, is_scan_folder, kind_of
+from dataset.importing.sources import Kind, find_scans, is_scan_folder, kind_of, passed_over
+from dataset.outputs import keep_aside
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
 from dataset.project.scenes import Scene
+from dataset.reading import read_bytes
 from dataset.scan_folder import ScanFolder
 from geometry.errors import InputError
 from geometry.formats.calibration import StoredCalibration
@@ -32,6 +36,7 @@ from geometry.progress import Progress, silent
 
 _FOR_OBJECTS, _FOR_SCENES = ("name", "category", "parent", "into", "scan"), ("name", "tags", "scene")
 HEEDED: dict[Kind, tuple[str, ...]] = {
+    "project": (),
     "paper": (),
     "bop": ("only",),
     "mesh": ("name", "category", "parent", "into", "unit"),
@@ -68,6 +73,8 @@ def import_any(project: Project, source: Path, choices: Choices | None = None, p
     kind, choices = kind_of(source), choices or Choices()
     scene = choices.scene or (kind in ("clouds", "recording") and source.is_file() and not choices.scan)
     _check_heeded(choices, kind, source, scene)
+    if kind == "project":
+        return import_project(project, source, progress)
     if kind == "paper":
         return import_paper(project, source, progress)
     if kind == "bop":
@@ -119,7 +126,7 @@ def _add_scene(imported: Imported, moments: Iterable[tuple[int, View]], choices:
 
 
 def _add_folders(imported: Imported, source: Path, choices: Choices, progress: Progress) -> None:
-    store = imported.project.store
+    store = imported.draft.store
     with ExitStack() as stack:
         if not is_scan_folder(source) and (calibration := choices.calibration or find_calibration(source)):
             source = stack.enter_context(calibrated_copy(store, source, calibration))
@@ -127,15 +134,23 @@ def _add_folders(imported: Imported, source: Path, choices: Choices, progress: P
             raise InputError(f"{source} has a camera.json of its own: remove that, or leave --calibration out.")
         if len(revolutions := find_scans(source)) > 1 and (choices.name or choices.into):
             raise InputError(f"{source} holds {len(revolutions)} scans: import them one by one to name them.")
+        imported.notes += passed_over(source, [scan.path for scans in revolutions for scan in scans])
         for scans, name in zip(revolutions, _suggested_names(revolutions), strict=True):
             if choices.scene:
                 _add_scene(imported, _views(scans, progress), choices, name)
                 continue
             revolution = uuid4().hex
             copies = [stack.enter_context(staged_copy(store, s, record_of(s, revolution), progress)) for s in scans]
-            obj = _object(imported, choices, name)
-            for copy in copies:
-                obj.adopt_scan(copy)
+            _add_scans(imported, _object(imported, choices, name), copies, scans[0].path)
+
+
+def _add_scans(imported: Imported, obj: ProjectObject, staged: list[Path], source: Path) -> None:
+    known = {fingerprint(scan.folder): scan.id for scan in obj.scans()}
+    for folder in staged:
+        if known and (twin := known.get(fingerprint(folder))):
+            imported.notes.append(f"{obj.title} has {source} already, as its scan {twin}.")
+        else:
+            obj.adopt_scan(folder)
 
 
 def _views(scans: Sequence[ScanFolder], progress: Progress) -> Iterator[tuple[int, View]]:
@@ -148,6 +163,7 @@ def _views(scans: Sequence[ScanFolder], progress: Progress) -> Iterator[tuple[in
 def _add_frames(imported: Imported, source: Path, choices: Choices, progress: Progress, *, as_scene: bool) -> None:
     """Those of organized PCDs, or of a recording."""
     clouds, name = cloud_files(source)[:: choices.every], source.resolve().stem
+    imported.notes += passed_over(source, cloud_files(source))
 
     def frames() -> Iterator[Frame]:
         if clouds:
@@ -163,8 +179,8 @@ def _add_frames(imported: Imported, source: Path, choices: Choices, progress: Pr
         if clouds:
             add_cloud_labels(imported, scene, clouds)
         return
-    with staged_frames(imported.project.store, frames(), source) as staged:
-        _object(imported, choices, name).adopt_scan(staged)
+    with staged_frames(imported.draft.store, frames(), source) as staged:
+        _add_scans(imported, _object(imported, choices, name), [staged], source)
     if clouds and read_pcd(clouds[0]).labels is not None:
         imported.notes.append(f"A scan has no use for the labels in {clouds[0].name}: import a scene to get masks.")
 
@@ -172,4 +188,7 @@ def _add_frames(imported: Imported, source: Path, choices: Choices, progress: Pr
 def _add_calibration(imported: Imported, source: Path) -> None:
     calibration = read_calibration(source)
     imported.calibration = imported.project.path / "calibrations" / sensor_of(calibration).serial / "camera.json"
-    write_file(imported.calibration, StoredCalibration.of(calibration).as_json())
+    content = StoredCalibration.of(calibration).as_json()
+    if imported.calibration.exists() and read_bytes(imported.calibration).split() != content.split():
+        keep_aside(imported.calibration)
+    write_file(imported.calibration, content)

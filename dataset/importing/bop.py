@@ -11,11 +11,13 @@ from capture.sensors.sensor import SensorInfo
 from dataset.importing.imported import Imported, importing_into
 from dataset.importing.labelled_scenes import LabelledScene, StatedFrame, StatedInstance, StatedMasks, fill_scenes
 from dataset.importing.scans import imported_sensor
+from dataset.importing.sources import passed_over
 from dataset.layouts.bop import NEAREST_POSE, BopFolder, BopPose, BopScene
 from dataset.layouts.manifest import MANIFEST, ListedObject, ListedScene, Manifest
 from dataset.project.new_models import add_mesh
 from dataset.project.project import Project
 from dataset.project.scenes import FrameRecord
+from dataset.reading import entries
 from dataset.splits import SPLITS
 from geometry.errors import InputError
 from geometry.formats import images
@@ -23,7 +25,6 @@ from geometry.formats.stored import read_json
 from geometry.frame import Frame
 from geometry.progress import Progress, silent
 from geometry.symmetries import MM
-from geometry.threads import in_parallel
 from geometry.transforms import inverse, is_rigid, squared
 from labeling.masks.mask import Mask
 
@@ -38,24 +39,24 @@ def import_bop(project: Project, path: Path, only: Sequence[str] = (), progress:
     scenes = [each for each in folder.scenes() if not only or any(map(each.is_in, only))]
     if only and not scenes:
         raise InputError(f"{path} has no split named {only[0]}: give the name of one of its folders.")
-    _check(folder, scenes, progress)
-    with importing_into(project) as imported:
+    _check(folder, scenes)
+    with importing_into(project, dataset=True) as imported:
         objects = _add_objects(imported, folder, manifest, progress)
         added = (_add_scene(imported, members, objects, manifest) for members in _grouped(scenes, manifest))
-        fill_scenes(project, added, sum(len(scene.cameras) for scene in scenes), progress)
+        fill_scenes(imported.draft, added, sum(len(scene.cameras) for scene in scenes), progress)
+        models = [each for name, each in entries(path).items() if name.startswith(("models", "textured"))]
+        imported.notes += passed_over(path, {*models, *(scene.folder for scene in folder.scenes())})
     return imported
 
 
-def _check(folder: BopFolder, scenes: list[BopScene], progress: Progress) -> None:
-    """Before anything is added, so that a second try finds the ids still free."""
+def _check(folder: BopFolder, scenes: list[BopScene]) -> None:
+    """What can be told before the long work."""
     models = folder.model_files()
     for id in {*models, *(pose.obj_id for scene in scenes for poses in scene.poses.values() for pose in poses)}:
         folder.mesh(id)
     listed = [(scene, image) for scene in scenes for image in scene.cameras]
     if not (models or listed):
         raise InputError(f"{folder.path} holds no models and no images: unpack all of the dataset's archives there.")
-    for done, _ in enumerate(in_parallel(lambda pair: pair[0].frame(pair[1]), listed)):
-        progress("Checking the images", done, len(listed))
     for scene, image in listed:
         for pose in (each.camera_from_model for each in scene.poses.get(image, [])):
             if not is_rigid(pose, 0.02):
@@ -80,8 +81,6 @@ def _add_objects(imported: Imported, folder: BopFolder, manifest: Manifest | Non
         if id in infos and not (manifest and infos[id].symmetries.trivial):
             obj.set_symmetries(infos[id].symmetries.transformed(object_from_model))
         objects[id] = obj.id, object_from_model
-    if any(id != new for id, (new, _) in objects.items()):
-        imported.notes.append("The dataset's object ids were taken, so its objects have new ones.")
     return objects
 
 

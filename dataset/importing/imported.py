@@ -1,31 +1,46 @@
-"""What an import adds to a project: all or nothing, and under its own ids where they are free."""
+"""What an import adds to a project. It is built in a draft project under .work, and moved over once it is whole."""
 
+import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dataset.files import write_file
+from dataset.importing.adoption import Arrival, adopt
+from dataset.importing.fingerprints import fingerprint
 from dataset.project.objects import ProjectObject
 from dataset.project.project import Project
+from dataset.project.record import FORMAT, RECORD, ProjectRecord, read_record
+from dataset.project.references import FILE, StoredAnnotations
 from dataset.project.scenes import Scene, SceneKind
-from dataset.splits import Split, keep_splits
+from dataset.project.store import BusyError, Store, digest_of
+from dataset.splits import Split
+from geometry.formats.stored import read_json
+from geometry.threads import in_parallel
 
 
 @dataclass
 class Imported:
     project: Project
+    draft: Project
     objects: list[ProjectObject] = field(default_factory=list)
     scenes: list[Scene] = field(default_factory=list)
+    """Both are the draft's until the import ends, and then the project's."""
     notes: list[str] = field(default_factory=list)
     splits: dict[int, Split] = field(default_factory=dict)
+    """By the ids in the draft."""
+    builds_models: bool = True
+    """Not so for another project's objects, which stay as they were there."""
     calibration: Path | None = None
     """The camera.json that another program's calibration became."""
 
     @property
     def unbuilt(self) -> list[ProjectObject]:
         """The objects whose new scans still need a model."""
-        return [obj for obj in self.objects if obj.needs_model]
+        return [obj for obj in self.objects if self.builds_models and obj.needs_model]
 
     @property
     def calibration_words(self) -> str:
@@ -34,23 +49,77 @@ class Imported:
     def add_object(
         self, name: str, category: str | None = None, parent: str | None = None, id: int = 1
     ) -> ProjectObject:
-        self.objects.append(obj := self.project.add_object(name, category, parent, least_id=id))
+        self.objects.append(obj := self.draft.add_object(name, category, parent, least_id=id))
         return obj
 
     def add_scene(self, name: str, kind: SceneKind = "imported", tags: Iterable[str] = (), id: int = 1) -> Scene:
-        self.scenes.append(scene := self.project.add_scene(name, kind, tags, least_id=id))
+        self.scenes.append(scene := self.draft.add_scene(name, kind, tags, least_id=id))
         return scene
 
 
 @contextmanager
-def importing_into(project: Project) -> Iterator[Imported]:
-    """If the block fails or is cancelled, what it added is removed again."""
-    imported = Imported(project)
+def importing_into(project: Project, *, dataset: bool = False) -> Iterator[Imported]:
+    """Nothing appears in the project unless the block ends well, and nothing that an earlier import brought.
+
+    What is imported is known by its content and its name. A `dataset` has ids in place of names.
+    """
+    with work_folder(project.store) as folder:
+        write_file(folder / RECORD, ProjectRecord(format=FORMAT).as_json())
+        yield (imported := Imported(project, Project(folder)))
+        objects, scenes = _arrivals(imported, dataset)
+        for category, parent in read_record(imported.draft.store).parents.items():
+            project.set_parent(category, parent)
+        adopted = adopt(project, objects, scenes)
+    imported.objects, imported.scenes = adopted.objects, adopted.scenes
+    imported.notes += adopted.notes
+    if dataset and adopted.renumbered:
+        imported.notes.append("The dataset's object ids were taken, so its objects have new ones.")
+
+
+@contextmanager
+def work_folder(store: Store) -> Iterator[Path]:
+    """A place for an import. Those that killed imports left are cleared away."""
+    for left in store.work.glob("import-*/"):
+        with suppress(BusyError), store.claimed(left.name, "It is in use."):
+            shutil.rmtree(left, ignore_errors=True)
+    folder = store.work / f"import-{secrets.token_hex(4)}"
     try:
-        yield imported
-        if imported.splits:
-            keep_splits(project, imported.splits)
-    except BaseException:
-        for folder in [each.folder for each in imported.scenes] + [each.folder for each in imported.objects]:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
+        with store.claimed(folder.name, f"Another import is using {folder}: try again."):
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            folder.with_suffix(".lock").unlink()
+
+
+def _arrivals(imported: Imported, dataset: bool) -> tuple[list[Arrival[ProjectObject]], list[Arrival[Scene]]]:
+    seen = Counter[str]()
+
+    def uid_of(*marks: object) -> str:
+        seen[digest := digest_of(marks)] += 1  # a source may hold one thing twice
+        return digest_of([digest, seen[digest]])
+
+    contents = list(
+        in_parallel(fingerprint, [each.folder for each in imported.scenes] + [each.folder for each in imported.objects])
+    )
+    scene_uids = {
+        scene: uid_of(content, None if dataset else scene.record().name)
+        for scene, content in zip(imported.scenes, contents, strict=False)
+    }
+    objects = {}
+    for obj, content in zip(imported.objects, contents[len(imported.scenes) :], strict=True):
+        marks = [content, obj.id if dataset else obj.record().name]
+        if not content:  # it is only a name for some masks
+            marks += [
+                obj.record().name,
+                *(uid for scene, uid in scene_uids.items() if obj.id in scene.record().objects),
+            ]
+        objects[obj.id] = Arrival(obj, uid_of(*marks))
+    scenes = []
+    for scene, uid in scene_uids.items():
+        labels = read_json(scene.folder / FILE, StoredAnnotations) if (scene.folder / FILE).exists() else None
+        if labels:
+            named = {id: each.model_copy(update={"uid": objects[id].uid}) for id, each in labels.objects.items()}
+            labels = labels.changed(objects=named)
+        scenes.append(Arrival(scene, uid, labels, imported.splits.get(scene.id)))
+    return list(objects.values()), scenes

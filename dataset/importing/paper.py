@@ -36,7 +36,7 @@ from reconstruction.model import LeftOut, Model, Report
 def import_paper(project: Project, path: Path, progress: Progress = silent) -> Imported:
     manifest, ids = read_json(path / MANIFEST, Manifest), {}
     _check(path, progress)
-    with importing_into(project) as imported:
+    with importing_into(project, dataset=True) as imported:
         for id, listed in manifest.objects.items():
             obj = imported.add_object(listed.name, listed.category, listed.parent, id)
             if listed.centre:
@@ -45,12 +45,12 @@ def import_paper(project: Project, path: Path, progress: Progress = silent) -> I
                 obj.set_symmetries(read_json(symmetries, SymmetriesRecord).group())
             ids[id] = obj.id
         added = (_add_scene(imported, path, id, listed, ids) for id, listed in manifest.scenes.items())
-        fill_scenes(project, added, sum(len(listed.frames) for listed in manifest.scenes.values()), progress)
+        fill_scenes(imported.draft, added, sum(len(listed.frames) for listed in manifest.scenes.values()), progress)
     return imported
 
 
 def _check(path: Path, progress: Progress) -> None:
-    """Before anything is added, so that a second try finds the ids still free."""
+    """Before the long work."""
     folders = [camera.parent for camera in sorted(path.glob("*/*/*/camera.json"))]
     for done, folder in enumerate(folders):
         progress("Checking the images", done, len(folders))

@@ -33,8 +33,8 @@ class Store:
 
     def __init__(self, root: Path, before_writing: "Callable[[Store], None] | None" = None) -> None:
         self.root, self._before_writing = root, before_writing
-        self._work = root / ".work"
-        self._lock = FileLock(self._work / "project.lock", timeout=LOCK_SECONDS)
+        self.work = root / ".work"
+        self._lock = FileLock(self.work / "project.lock", timeout=LOCK_SECONDS)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -52,13 +52,13 @@ class Store:
     @contextmanager
     def claimed(self, name: str, refusal: str) -> Iterator[None]:
         """Have something to oneself for long work. The claim ends with the process, however that ends."""
-        with self._holding(FileLock(self._work / f"{name}.lock", timeout=0), refusal):
+        with self._holding(FileLock(self.work / f"{name}.lock", timeout=0), refusal):
             yield
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
         """A place to build a folder, and then `move` it into the project. What stays behind is removed."""
-        folder = self._work / secrets.token_hex(8)
+        folder = self.work / secrets.token_hex(8)
         self._prepare()
         try:
             yield folder
@@ -67,8 +67,8 @@ class Store:
 
     def _prepare(self) -> None:
         with writing_to(self.root):
-            self._work.mkdir(exist_ok=True)
-            if not (ignore := self._work / ".gitignore").exists():
+            self.work.mkdir(exist_ok=True)
+            if not (ignore := self.work / ".gitignore").exists():
                 write_file(ignore, b"*\n")
 
     @contextmanager
@@ -97,7 +97,8 @@ class NumberedFolder(Generic[Schema]):
 
     @property
     def id(self) -> int:
-        return int(self.folder.name)
+        """A folder that is being imported may have any name, such as "000004 (2)"."""
+        return int(digits[0]) if (digits := re.search(r"[0-9]{1,6}", self.folder.name)) else 1
 
     def record(self) -> Schema:
         """As it is on disk now."""

@@ -5,8 +5,8 @@ that holds it, and a file cannot be opened while it is being replaced.
 """
 
 import sys
-import time
 from collections.abc import Callable
+from time import sleep
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -22,5 +22,5 @@ def patiently(operation: Callable[..., Result], *arguments: object) -> Result:
         try:
             return operation(*arguments)
         except PermissionError:  # a violation often comes as a plain "access denied", so the code cannot tell
-            time.sleep(pause)
+            sleep(pause)
     return operation(*arguments)

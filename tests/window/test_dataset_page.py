@@ -66,6 +66,17 @@ def test_check_and_statistics(page, state, settle, messages, tmp_path):
     assert messages[-1].kind == "error" and "000.png" in messages[-1].text and page.export.button.isEnabled()
 
 
+def test_a_scene_that_vanished_is_named_and_can_be_given_up(page, state, settle):
+    shutil.rmtree(state.project.scene(2).folder)
+    page.tabs.setCurrentWidget(page.check)
+    page.check.run()
+    settle()
+    assert [each.subject for each in page.check.findings] == ["Scene 2"] and page.check.forget.isVisible()
+    page.check.forget.click()
+    settle()
+    assert page.check.findings == []
+
+
 def test_an_export_is_imported_into_an_empty_project(page, state, settle, messages, choose, monkeypatch, tmp_path):
     page.export.export(tmp_path / "out")
     settle()

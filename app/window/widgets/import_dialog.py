@@ -12,6 +12,7 @@ from app.window.worker.importing import Source
 from dataset.importing.sources import Kind
 
 WORDS: dict[Kind, str] = {
+    "project": "Objects and scenes of another project. Those that this one has already stay as they are.",
     "paper": "An export in the paper's layout, with its objects, scans and labelled scenes.",
     "bop": "A BOP dataset. Its poses become instances that you can review and correct.",
     "mesh": "A mesh. Its file states no unit, so choose the size that is right.",

@@ -83,7 +83,7 @@ def test_a_mesh_in_place_of_a_scanned_model_keeps_the_views(project, empty, tmp_
     import_any(project, path, Choices(unit="m", into=4))
     assert np.median(KDTree(project.object(4).model().mesh().vertices).query(scanned.vertices)[0]) < 0.003
     for scene in project.scenes():
-        shutil.rmtree(scene.folder)
+        project.trash.put(scene)
     import_any(empty, export_project(project, "paper", tmp_path / "out", Options()).folder)
     for after in (Contents(project).views, Contents(empty).views):
         assert len(before) == len(after) == 12
