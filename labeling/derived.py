@@ -21,6 +21,8 @@ from labeling.visibility import DELTA, whole_drawing
 LEAST_SHARES: dict[Occlusion, float] = {"none": 0.95, "light": 0.7, "medium": 0.4, "heavy": 0.01, "full": 0}
 RAGGED = 2
 """Depth pixels by which a sensor frays an edge."""
+COVERING_LEAD = 0.25
+"""Of the pixels around. A sensor's shadow lies on what is behind, so a few readings of an occluder do not claim it."""
 SNAP_RADIUS = 3
 SUPPORT_POINTS, SUPPORT_SPANS = (10, 50, 200, 800), (0.15, 0.3, 0.5, 0.7)
 """What point support of 2, 3, 4 and 5 takes: readings, and the share of the box's diagonal that they span."""
@@ -125,7 +127,13 @@ class Labeller:
         if (calibration := self.frame.calibration).registered:
             return self.frame.depth
         seen = np.nan_to_num(transform_points(calibration.color_from_depth, self.frame.points())[..., 2])
-        return on_color(seen, self.frame)
+        return np.append(np.float32(0), seen).take(self._depth_places)
+
+    @cached_property
+    def _depth_places(self) -> np.ndarray:
+        """For each colour pixel, one more than the flat index of its depth pixel, or 0."""
+        depth = self.frame.depth
+        return on_color(np.arange(1, depth.size + 1, dtype=np.int32).reshape(depth.shape), self.frame)
 
     def _derived(self, posed: list[tuple[Instance, Mesh, np.ndarray]]) -> dict[int, tuple[Masks, Masks, int]]:
         key = [(instance.id, instance.snapped, mesh, pose.tobytes()) for instance, mesh, pose in posed]
@@ -134,9 +142,15 @@ class Labeller:
             return derived if posed else {}
         calibration, derived = self.frame.calibration, {}
         drawings = [_drawing(mesh, calibration.color, calibration.color_from_depth @ pose) for _, mesh, pose in posed]
-        in_color = in_depth = _unhidden(drawings, self.depth_in_color, calibration.color.fx / calibration.depth.fx)
+        on_depth_image = (
+            drawings if calibration.registered else [_drawing(m, calibration.depth, p) for _, m, p in posed]
+        )
+        foreign = _foreign(_nearest(on_depth_image, calibration.depth), self.frame.depth)
+        in_color = in_depth = _unhidden(on_depth_image, calibration.depth, self.frame.depth, foreign)
         if not calibration.registered:
-            in_depth = _unhidden([_drawing(mesh, calibration.depth, pose) for _, mesh, pose in posed], self.frame.depth)
+            foreign = np.append(False, foreign).take(self._depth_places)
+            depth_pixel = calibration.color.fx / calibration.depth.fx
+            in_color = _unhidden(drawings, calibration.color, self.depth_in_color, foreign, depth_pixel)
         for (instance, _, _), color, depth, drawing in zip(posed, in_color, in_depth, drawings, strict=True):
             color = self._snapped(color) if instance.snapped else color
             derived[instance.id] = color, color if calibration.registered else depth, drawing.beyond
@@ -207,30 +221,50 @@ def _remembered_drawing(mesh: Mesh, camera: Camera, pose: tuple[float, ...]) -> 
     return _Drawing(inside, depth[window.slices], everything.area - inside.area)
 
 
-def _unhidden(drawings: list[_Drawing], measured: np.ndarray, depth_pixel: float = 1) -> list[Masks]:
-    """Models hide each other along their clean outlines. The readings only tell where something else hides them."""
-    nearest = np.full(measured.shape, np.inf, np.float32)
+def _nearest(drawings: list[_Drawing], camera: Camera) -> np.ndarray:
+    """The z-buffer of all the models; infinite where there is none."""
+    nearest = np.full(camera.shape, np.inf, np.float32)
     for silhouette, depth, _ in drawings:
         np.minimum(part := nearest[silhouette.box.slices], depth, out=part, where=silhouette.pixels)
-    masks, reach = [], round(RAGGED * depth_pixel)
+    return nearest
+
+
+def _foreign(drawn: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """The depth image's readings that may be of something without a model.
+
+    Not so those at a model's frayed edge, nor flying pixels, which hang between the two sides of any edge. Seen from
+    the colour camera, either can lie far from its edge.
+    """
+    small, frayed = (np.ones((2 * reach + 1,) * 2, np.uint8) for reach in (1, RAGGED))
+    before = cv2.erode(np.where(measured > 0, measured, np.float32("inf")), small)
+    flying = (measured - before > DELTA) & (cv2.dilate(measured, small) - measured > DELTA)
+    return (measured > 0) & (measured < cv2.erode(drawn, frayed) - DELTA) & ~flying
+
+
+def _unhidden(
+    drawings: list[_Drawing], camera: Camera, measured: np.ndarray, foreign: np.ndarray, depth_pixel: float = 1
+) -> list[Masks]:
+    """Models hide each other along their clean outlines. The readings only tell where something else hides them."""
+    nearest, masks, reach = _nearest(drawings, camera), [], round(RAGGED * depth_pixel)
     for silhouette, depth, _ in drawings:
         box, visible = silhouette.box, NOTHING
         if silhouette:
             window = box.grown(2 * reach, measured.shape)
-            covered = Mask.of(_covered(nearest[window.slices], measured[window.slices], reach), window.left, window.top)
+            hidden = _covered(nearest[window.slices], measured[window.slices], foreign[window.slices], reach)
+            covered = Mask.of(hidden, window.left, window.top)
             visible = Mask.of(silhouette.pixels & (depth <= nearest[box.slices]), box.left, box.top) - covered
         masks.append(Masks(silhouette, visible))
     return masks
 
 
-def _covered(drawn: np.ndarray, measured: np.ndarray, reach: int) -> np.ndarray:
-    """Where readings lie before all that is drawn within reach. A pixel without one follows those around it."""
+def _covered(drawn: np.ndarray, measured: np.ndarray, foreign: np.ndarray, reach: int) -> np.ndarray:
+    """Where foreign readings lie before all that is drawn within reach. A pixel without one follows those around it."""
     size = (2 * reach + 1,) * 2
     read = measured > 0
-    before = read & (measured < cv2.erode(drawn, np.ones(size, np.uint8)) - DELTA)
+    before = foreign & read & (measured < cv2.erode(drawn, np.ones(size, np.uint8)) - DELTA)
     votes = before.astype(np.float32) - (read & ~before)
     fine = cv2.blur(votes, (reach | 1,) * 2)
-    return np.where(np.abs(fine) > 1e-3, fine, cv2.blur(votes, size)) > 1e-3
+    return np.where(np.abs(fine) > 1e-3, fine, cv2.blur(votes, size)) > COVERING_LEAD
 
 
 def _corrected(derived: Masks, id: int, hands: dict[int, _Hand], side: int) -> Masks:

@@ -10,8 +10,8 @@ from geometry.frame import Frame
 from labeling.masks.choosing import bystanders, corrected, parts_in_box, reaches_sides, thing_at
 from labeling.masks.color_click import rough_object
 from labeling.masks.filters import Filters, similar_pixels
-from labeling.masks.finishing import snapped, without_specks
-from labeling.masks.grabcut import IN, MAYBE_IN, OUT, grab_cut
+from labeling.masks.finishing import FAINT_EDGE, snapped, without_specks
+from labeling.masks.grabcut import IN, MAYBE_IN, OUT, grab_cut, unlike_surroundings
 from labeling.masks.grouping import SUPPORT
 from labeling.masks.guesses import filled, guess_from_box, guess_from_outline, guess_from_parts
 from labeling.masks.mask import NOTHING, Mask, around, overlap, shape_of, whole
@@ -21,6 +21,10 @@ ROUNDS = 5
 """Of GrabCut, where colour has more to settle than an outline."""
 CONTEXT = 0.1
 """How far beyond a box, as a share of its longer side, the background's colours are learnt."""
+WIDEST_SLACK = 1 / 3
+"""The share of a box's side that its object may leave free."""
+SEEDED = 0.1
+"""The share of a box, of the colours least like the background, that is held in a cut that leaves more."""
 LARGEST_FLAT = 0.25
 """The share of a supporting surface that an object lying flat on it may cover."""
 
@@ -73,7 +77,13 @@ class MaskTools:
             if np.count_nonzero(parts[~possible]) > (~possible).sum() / 2:
                 guess[possible & (parts == 0)] = MAYBE_IN  # glass and black things leave a hole in good depth
             guess[possible & chosen.take(parts)] = IN
-        return self._cut(window, guess, ROUNDS, strokes)
+        found = self._cut(window, guess.copy(), ROUNDS, strokes)
+        if _slack(found, box) > WIDEST_SLACK:  # the cut has shrunk, as it does where the background has like colours
+            guess[unlike_surroundings(self.preview[window.slices], possible, SEEDED)] = IN
+            seeded = self._cut(window, guess, ROUNDS, strokes)
+            if _slack(seeded, box) < WIDEST_SLACK and self._stands_out(seeded, box, window):
+                return seeded
+        return found
 
     def click(self, pixel: tuple[int, int], strokes: Strokes = NO_STROKES) -> Mask:
         """The object under a pixel; empty if nothing there stands out."""
@@ -110,6 +120,13 @@ class MaskTools:
         found = snapped(color, found, radius=round(0.4 + 0.6 * pixel))
         return (Mask.of(found, window.left, window.top) | strokes.foreground) - strokes.background
 
+    def _stands_out(self, mask: Mask, box: Box, window: Box) -> bool:
+        """Seeds in mere noise or grain stay specks, or grow into a patch of the background's colour."""
+        color, inside = self.preview[window.slices], mask.within(window)
+        if inside.all() or mask.area < 2 * SEEDED * np.prod(shape_of(box)):
+            return False
+        return bool(np.linalg.norm(color[inside].mean(0) - color[~inside].mean(0)) > FAINT_EDGE / 2)
+
     def _widened(self, box: Box) -> Box:
         return box.grown(round(CONTEXT * max(shape_of(box))) + 4, self.shape)
 
@@ -122,3 +139,10 @@ class MaskTools:
     @property
     def _image_name(self) -> str:
         return f"the {self.shape[1]}x{self.shape[0]} colour image"
+
+
+def _slack(mask: Mask, box: Box) -> float:
+    """The widest margin that a mask leaves in a box, as a share of the box's side."""
+    if not mask:
+        return 1.0
+    return float(np.max(np.abs(np.subtract(mask.box, box)) / np.tile(shape_of(box)[::-1], 2)))

@@ -1,16 +1,21 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from capture.virtual.objects import built_in
 from capture.virtual.settings import CARMINE, KINECT2
+from dataset.frame_file import read_frame
 from geometry.camera import Box, Calibration, Camera
 from geometry.errors import InputError
+from geometry.formats.images import read_gray
 from geometry.frame import Frame
 from labeling.masks.drawing import stroke
 from labeling.masks.tools import MaskTools, Strokes
 from tests.labeling.masks.scenes import box_around, cluttered, iou, middle_of, taken
+
+GRAVE = Path(__file__).parents[4] / "shared/real/masks/photo-grave"
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +70,19 @@ def test_a_photograph_needs_no_depth():
     tools = MaskTools(frame)
     for found in (tools.box(box_around(disc)), tools.box(Box(-5, -5, 999, 999)), tools.click(middle_of(disc))):
         assert iou(found, disc) > 0.98
+
+
+def test_a_box_on_noise_gives_nothing():
+    frame, _ = photograph(320, 240)
+    assert not MaskTools(frame).box(Box(230, 60, 300, 180))
+
+
+@pytest.mark.skipif(not GRAVE.is_dir(), reason="no real photographs")
+def test_a_box_finds_a_thing_beside_others_of_its_colour():
+    labels = read_gray(GRAVE / "labels.png")
+    truth = (labels > 0) & (labels < 255)
+    found = MaskTools(read_frame(GRAVE / "frame")).box(Box.of(truth).grown(12, truth.shape))
+    assert iou(found, truth) > 0.8
 
 
 def test_without_depth_a_click_in_clutter_takes_more_than_the_print_under_it():
