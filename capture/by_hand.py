@@ -32,7 +32,7 @@ class Cue(Enum):
             "Clear that spot.",
             Cue.PLACE: "Put the object on that spot, in the middle of the picture.",
             Cue.TURN: f"Turn it where it stands, by about {degrees} degrees and always the same way. Then let go.",
-            Cue.LET_GO: "Take your hands away. The whole object must be in the picture.",
+            Cue.LET_GO: "When it is in place, take your hands away. The whole object must be in the picture.",
             Cue.NOTHING: "No object is in sight: put it on the desk, in the middle of the picture.",
             Cue.STILL: "Keep clear for a moment.",
         }[self]

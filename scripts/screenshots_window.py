@@ -34,6 +34,20 @@ def take(studio: Studio) -> None:
         studio.wait(lambda: rig.idle)
     studio.wait(page.inspect.isVisible)
 
+    page.way.choose("By hand")
+    page.name.setText("Toy robot")
+    page.category.setText("toys")
+    page.start.trigger()
+    for _ in range(2):
+        studio.wait(lambda: rig.question and rig.question.waits)
+        rig.answer()
+    studio.wait(lambda: page.scanner.taken.views >= 9 and "hands" in rig.question.words)
+    rig.pause(True)
+    studio.shoot("scan-by-hand")
+    rig.pause(False)
+    studio.wait(lambda: rig.idle and not page.models.busy)
+    studio.window.toast.dismiss()
+
     page = window.go_to("Scenes")
     page.name.setText("Breakfast table")
     page.tags.setText("kitchen, daylight")

@@ -49,6 +49,10 @@ def unplug(device, link):
     (virtual.turntable if device == "table" else virtual.sensors[0]).unplug()
 
 
+def find(found, folder, link):
+    return found
+
+
 def true_centre(link):
     """The table's centre in the colour image."""
     sensor = station().virtual.sensors[0]

@@ -221,6 +221,28 @@ def test_each_recipe_choice_is_built_in_the_worker(visit, state, settle, message
     assert obj.model().report().recipe == obj.recipe() == recipe
 
 
+def test_every_stage_and_method_of_the_form_runs_in_the_worker(visit, state, settle, messages, tmp_path):
+    (obj,) = import_any(state.project, write_scan(scan_of("carton"), tmp_path / "carton")).objects
+    state.select_object(obj.id)
+    page = visit("Adjust")
+
+    def rebuilt():
+        """Whether the settings got a model or a verdict, and not a fault."""
+        press(page, "Rebuild")
+        settle()
+        tried = obj.refusal().inputs if obj.refusal() else obj.required_model().record().inputs
+        return tried == obj.inputs(page.draft.recipe())
+
+    methods = page.form.settings["registration", "method"].fields[0]
+    for index in range(1, methods.count()):  # the recipe choices have the first, and both ways of meshing
+        methods.setCurrentIndex(index)
+        assert rebuilt(), messages[-1].text
+    assert obj.models()
+    for stage in page.form.switches:
+        page.draft.set(stage, "enabled", True)
+    assert rebuilt(), messages[-1].text
+
+
 def test_cancelling_one_model_leaves_the_others_waiting(visit, state, window, scanned, settle):
     import_any(state.project, Project(scanned).object(2).scans()[0].folder)
     models = visit("Inspect").models

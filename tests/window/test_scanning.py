@@ -12,14 +12,16 @@ from app.window import main_window
 from app.window.background.child import Link
 from app.window.driver import station
 from app.window.services.objects import Objects
+from app.window.services.projects import Projects
 from app.window.services.rig import RigState
 from app.window.widgets import view3d
+from capture.sensors.sensor import SensorInfo
 from capture.virtual.objects import built_in
 from capture.virtual.rig import VirtualRig
 from capture.virtual.settings import DESK_RIG
 from dataset.rig_store import load_rig, save_rig
 from tests.app.rigs import truly_calibrated
-from tests.window.hands import SMALL_RIG, VIEWS, press, retype, spot, true_centre, unplug
+from tests.window.hands import SMALL_RIG, VIEWS, find, press, retype, spot, true_centre, unplug
 
 
 @pytest.fixture
@@ -242,6 +244,41 @@ def test_a_scene_that_is_asked_for_during_a_capture_follows_it(window, state, co
         retype(page.name, name)
     wait(lambda: connected.idle)
     assert [scene.record().name for scene in state.project.scenes()] == ["desk", "shelf"]
+
+
+def test_a_revolution_is_captured_and_the_rig_is_released(window, state, connected, wait, messages):
+    press(page := window.go_to("Scenes"), "Revolution")
+    page.views.setValue(VIEWS)
+    press(page, "Capture")
+    wait(lambda: connected.idle)
+    assert sum(frame.scene_from_camera() is not None for frame in state.project.scene(1).frames()) == VIEWS
+    press(window.go_to("Rig"), "Disconnect")
+    wait(lambda: not connected.task)
+    assert not (connected.status or messages)
+
+
+def test_the_first_connect_takes_the_sensors_found_or_leads_to_the_rig_page(
+    window, state, rig, wait, tmp_path, monkeypatch
+):
+    state.open_project(tmp_path / "desk", create=True)
+    chosen, sensor = [], SensorInfo("realsense", "1", "D435")
+    monkeypatch.setattr(rig, "connect_to", lambda *choice: chosen.append(choice))
+    for ports in ([], ["COM3"]):
+        monkeypatch.setattr(station, "search", partial(find, station.Found(ports, [sensor], [], None, [])))
+        press(window.go_to("Scan"), "Connect")
+        wait(lambda: not rig.task)
+        assert chosen == [([sensor], None)] and window.pages["Scan"].isVisible() == (not ports)
+    assert window.pages["Rig"].devices.table.currentText() == "Find the Arduino"
+
+
+def test_the_demo_begins_in_the_worker_and_can_be_cancelled(window, state, rig, wait, tmp_path, messages, monkeypatch):
+    monkeypatch.setattr(rig, "connect_virtual", lambda: None)
+    state.service(Projects).open_demo(tmp_path / "demo")
+    (demo,) = state.tasks.shown()
+    wait(lambda: demo.activity)
+    press(window.task_strip, "Cancel")
+    wait(lambda: not state.tasks.shown())
+    assert not messages
 
 
 def test_scenes_are_captured_tagged_and_deleted(window, state, connected, wait, messages):

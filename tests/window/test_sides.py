@@ -11,6 +11,7 @@ from app.window.pages.inspect.scans import ScansPanel
 from app.window.widgets.shapes import Pick
 from dataset.project.project import Project
 from tests.app.rigs import QUICK, small_rig
+from tests.window.hands import press
 
 
 def test_a_doubtful_scan_is_explained_paired_and_set_aside(window, state, settle, qtbot, tmp_path, monkeypatch):
@@ -26,6 +27,10 @@ def test_a_doubtful_scan_is_explained_paired_and_set_aside(window, state, settle
     page.tabs.setCurrentWidget(panel)
     qtbot.waitUntil(lambda: "on its side" in panel.advice.text(), timeout=120_000)
     assert "Not merged" in [each.text() for each in panel.findChildren(QLabel)]
+
+    press(panel, "Place by pairs…")
+    qtbot.waitUntil(lambda: panel.dialog is not None, timeout=120_000)
+    panel.dialog.reject()
 
     model = point_pairs.mesh_of_model(obj)
     dialog = PairsDialog(state, obj, model, replace(model, scan=2), panel)

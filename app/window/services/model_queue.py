@@ -99,8 +99,10 @@ class ModelQueue(QObject):
         def failed(error: Exception) -> None:
             if isinstance(error, TurnscanError):
                 reason = str(error).partition(": ")[2] if str(error).startswith(str(project)) else str(error)
-                error = TurnscanError(f'"{request.name}" got no new model. {reason or error}')
-            self._failures[key] = str(error)
+                self._failures[key] = reason or str(error)
+                error = TurnscanError(f'"{request.name}" got no new model. {self._failures[key]}')
+            else:
+                self._failures[key] = str(error)
             state.report(error, ("Inspect", inspect) if key == self._key(id) else None)
 
         def inspect() -> None:
