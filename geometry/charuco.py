@@ -37,11 +37,13 @@ class Board:
     """Its frame starts at the pattern's top left corner: x across, y down and z into the paper."""
 
     square: float = SQUARE
+    measured: bool = False
+    """Whether someone has stated the print's size."""
 
     @classmethod
     def printed(cls, ruler: float) -> "Board":
         """The board on a print whose ruler measures this long."""
-        return cls(SQUARE * ruler / RULER)
+        return cls(SQUARE * ruler / RULER, measured=True)
 
     @property
     def size(self) -> np.ndarray:

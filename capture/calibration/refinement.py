@@ -23,6 +23,8 @@ WORST_CORNERS, WORST_DEPTH = 1.0, 0.005
 """Pixels and metres. A calibration that misses held-out views by more explains nothing."""
 WORST_GAIN, WORST_SHIFT = 0.1, 0.1
 """A larger error of depth is a wrong unit or a wrong print, and no sensor's bias."""
+USUAL_GAIN = 0.015
+"""A larger error of scale is put down to the sensor only if the print has been measured."""
 EDGE_NOISE = 0.001
 """Metres: the step in which the board's edge is sought."""
 
@@ -81,6 +83,11 @@ def refine(
             parts, after = candidate, misses
     change = Bundle(views, stated, board).fit(parts)
     _check_sound(after, change.depth_gain, change.depth_shift)
+    if not board.measured and abs(change.depth_gain - 1) > USUAL_GAIN:
+        raise ScanError(
+            f"Depth and the board's size differ by {abs(change.depth_gain - 1):.1%}, as when a print is fitted to the "
+            "page: measure the ruler on the print, and give its length with `--ruler`, even if that is 200."
+        )
     scale, offset = 1 / change.depth_gain, -change.depth_shift / change.depth_gain
     return Refinement(change.applied(stated) if parts else stated, parts, scale, offset + 0.0, before, after)
 

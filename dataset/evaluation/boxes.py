@@ -11,6 +11,7 @@ from dataset.evaluation.breakdown import Breakdown, Figures, Subset, Target, bro
 from dataset.layouts.bop import LEAST_VISIBLE
 from dataset.layouts.kitti import (
     DONT_CARE,
+    KittiLine,
     UprightBox,
     read_camera_from_cloud,
     read_class_names,
@@ -32,6 +33,8 @@ class _Found(NamedTuple):
     sensor: str
     overlaps: dict[int, tuple[float, float]]
     """With each true box of its class in its sample, by the box's number. Those that are no targets are negative."""
+    excused: float
+    """The share of its 2D box that lies in a DontCare region."""
 
 
 def evaluate_boxes(dataset: Path, results: Path, split: str = "test", progress: Progress = silent) -> Breakdown:
@@ -54,11 +57,11 @@ def evaluate_boxes(dataset: Path, results: Path, split: str = "test", progress: 
                 targets.append(Target(sample.sensor, instance.visible_share, instance.distance))
                 classes.append(line.name)
         path = files.get(sample.name)
-        for name, box, score in read_lines(path, camera_from_cloud) if path else ():
+        for name, box, score, pixels in read_lines(path, camera_from_cloud) if path else ():
             if name not in known and name != DONT_CARE:
                 raise InputError(f'{path} has the class "{name}", which {dataset} lacks: use the names in its README.')
             overlaps = {number: box_ious(box, truth.box) for number, truth in truths.items() if truth.name == name}
-            found[name].append(_Found(score, sample.sensor, overlaps))
+            found[name].append(_Found(score, sample.sensor, overlaps, _share_excused(pixels, lines)))
     if not targets:
         raise InputError(f"The {split} split of {dataset} has no visible box: choose another split.")
 
@@ -97,6 +100,12 @@ def average_precision(hits: list[bool], wanted: int) -> float:
     return float(np.mean([precision[recall >= least].max(initial=0) for least in RECALLS]))
 
 
+def _share_excused(pixels: np.ndarray, truths: list[KittiLine]) -> float:
+    regions = (line.pixels for line in truths if line.name == DONT_CARE)
+    shared = [(np.minimum(pixels[2:], it[2:]) - np.maximum(pixels[:2], it[:2])).clip(0).prod() for it in regions]
+    return float(max(shared, default=0) / max((pixels[2:] - pixels[:2]).prod(), 1))
+
+
 def _precision(ranked: list[_Found], wanted: set[int], column: int, limit: float) -> float:
     hits: list[bool] = []
     taken: set[int] = set()
@@ -110,6 +119,6 @@ def _precision(ranked: list[_Found], wanted: set[int], column: int, limit: float
             counts, _, number = max(near)
             taken.add(number)
             hits += [True] * counts
-        else:
+        elif found.excused <= limit:
             hits.append(False)
     return average_precision(hits, len(wanted))

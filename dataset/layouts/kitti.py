@@ -65,6 +65,8 @@ class KittiLine(NamedTuple):
     name: str
     box: UprightBox
     score: float
+    pixels: np.ndarray
+    """Left, top, right and bottom."""
 
 
 def label_line(
@@ -85,7 +87,7 @@ def read_lines(path: Path, camera_from_cloud: np.ndarray) -> list[KittiLine]:
     for line, (name, *words) in rows_of(path):
         row = numbers_in(line, words, (14, 15), "a class and KITTI's 14 numbers, and in a result its score")
         box = UprightBox(transform_points(inverse(camera_from_cloud), row[10:13]), row[9:6:-1], -row[13] - np.pi / 2)
-        lines.append(KittiLine(unicodedata.normalize("NFC", name), box, row[14] if len(row) == 15 else 1.0))
+        lines.append(KittiLine(unicodedata.normalize("NFC", name), box, row[14] if len(row) == 15 else 1.0, row[3:7]))
     return lines
 
 

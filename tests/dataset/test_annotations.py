@@ -55,7 +55,8 @@ def test_a_proposal_is_no_ground_truth_but_its_thing_still_hides_others(made, pr
     file.save(file.saved.with_instances(*(each.changed(accepted_by=None) for each in file.saved.instances[1:])))
     truth = GroundTruth(project.scene(1))
     [label] = truth.of(truth.frames()[0]).labels
-    assert label.visible_share < 0.6
+    true, whole = (made[1][1].silhouette(0, hidden_too=hidden).sum() for hidden in (False, True))
+    assert label.visible_share == pytest.approx(true / whole, abs=0.1)
     assert overlap(label.color.visible, made[1][1].silhouette(0)) > 0.75
 
 

@@ -57,7 +57,7 @@ def _mean_sizes(source: Path) -> dict[str, np.ndarray]:
     sizes: dict[str, list] = defaultdict(list)
     if source.is_dir():
         for path in entries(source / "training" / "label_2").values():
-            for name, box, _ in layout.read_lines(path, np.eye(4)):
+            for name, box, *_ in layout.read_lines(path, np.eye(4)):
                 sizes[name] += [box.size] if name != layout.DONT_CARE else []
     else:
         sizes = {name: [size] for name, size in read_as(source, dict[str, tuple[float, float, float]]).items()}

@@ -15,6 +15,7 @@ from dataset.export.format import Format, require
 from dataset.export.objects import ExportedObject
 from dataset.export.staged import Made, StagedExport, Task
 from geometry.convex import convex_pieces, hull
+from geometry.errors import InputError
 from geometry.formats.obj_glb import obj_files, plain_obj
 from geometry.formats.pcd import PLAIN_GRAY
 from geometry.mesh import Mesh
@@ -22,6 +23,8 @@ from geometry.subdivision import joined
 
 DENSITY = 500.0
 """Kilograms a cubic metre, for an object that nobody has weighed."""
+THINNEST = 1e-5
+"""Metres. A mesh whose vertices lie nearer than this to one plane is flat."""
 VISUAL = "visual"
 CHANGES = "Inertia is that of an even solid. Collisions are with convex pieces, which fill small hollows."
 
@@ -47,6 +50,8 @@ class RigidBody:
 
         mesh, textured = obj.mesh(), obj.textured()
         shape = mesh if mesh.watertight else joined(mesh)
+        if np.linalg.svd(mesh.vertices - mesh.vertices.mean(0, dtype=float), compute_uv=False).min() < THINNEST:
+            raise InputError(f"{obj.stored.title} is flat, so it has no inertia: import a mesh that has a thickness.")
         files = obj_files(textured, VISUAL) if textured else {f"{VISUAL}.obj": plain_obj(mesh)}
         shade = np.full(3, 255) if textured else np.full(3, PLAIN_GRAY) if mesh.colors is None else mesh.colors.mean(0)
         pieces = {f"collision_{number}": piece for number, piece in enumerate(convex_pieces(shape))}

@@ -122,6 +122,13 @@ def test_a_print_at_the_wrong_size_is_allowed_for(sound_views):
     assert refine(views, CARMINE.calibration, board).depth_scale == pytest.approx(1 / 1.02, abs=0.001)
 
 
+def test_an_unmeasured_print_that_was_fitted_to_the_page_is_refused(sound_views):
+    views = [replace(view, readings=0.96 * view.readings) for view in sound_views]
+    with pytest.raises(ScanError, match=r"differ by 4\.\d%.*--ruler"):
+        refine(views, CARMINE.calibration, BOARD)
+    assert refine(views, CARMINE.calibration, Board.printed(0.2)).depth_scale == pytest.approx(0.96, abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("chosen", "complaint"),
     [

@@ -176,6 +176,16 @@ def test_an_unknown_class_or_sample_is_refused(exported, tmp_path):
         evaluate_points(exported("kitti"), tmp_path)
 
 
+def test_finding_an_instance_that_has_no_pose_is_no_mistake(exported, tmp_path):
+    *posed, unposed = (exported("kitti") / "training/label_2/3000001.txt").read_text().splitlines()
+    for pixels, expected in ((" ".join(unposed.split()[4:8]), 0.5), ("0 0 9 9", 0.375)):
+        extra = f"carton 0 0 0 {pixels} 0.1 0.1 0.1 0 0 5 0 0.9"
+        (tmp_path / "3000001.txt").write_text("\n".join([*(f"{line} 0.5" for line in posed), extra]))
+        assert evaluate_boxes(exported("kitti"), tmp_path, "val").overall.figures["AP 3D@0.5"] == pytest.approx(
+            expected
+        )
+
+
 def test_boxes_and_points_with_one_class_of_three_missed(exported, tmp_path):
     for path in (exported("kitti") / "testing/label_2").iterdir():
         lines = [f"{line} 0.9\n" for line in path.read_text().splitlines() if not line.startswith("mug")]

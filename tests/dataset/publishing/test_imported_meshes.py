@@ -62,6 +62,13 @@ def test_a_textured_mesh_keeps_its_faces_and_picture_through_exports_and_imports
     assert len(np.unique(again.object(1).model().painted().colors, axis=0)) == 256
 
 
+def test_a_flat_mesh_is_no_rigid_body(empty, tmp_path):
+    (path := tmp_path / "card.obj").write_text("v 0 0 0\nv 90 0 30\nv 90 50 30\nv 0 50 0\nf 1 2 3 4\n")
+    import_any(empty, path, Choices(unit="mm"))
+    with pytest.raises(InputError, match="card is flat"):
+        export_project(empty, "urdf", tmp_path / "out")
+
+
 def test_a_glb_is_stood_up(empty, box, tmp_path):
     (path := tmp_path / "box.glb").write_bytes(glb(read_mesh_file(box).textured))
     import_any(empty, path, Choices(unit="mm"))
