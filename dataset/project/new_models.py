@@ -23,6 +23,7 @@ from geometry.formats.meshes import MeshFile
 from geometry.formats.obj_glb import textured_files
 from geometry.formats.ply import mesh_ply
 from geometry.mesh import Mesh
+from geometry.orientation import outward
 from geometry.preview import SIDES, picture
 from geometry.transforms import inverse, squared
 from reconstruction.model import DoubtfulModelError, Model, Report
@@ -135,8 +136,11 @@ def add_mesh(
         "colors_lost": bool(file.missing),
         "size_mm": (1000 * mesh.size).round(1).tolist(),
     }
+    painted = file.painted()
     with obj.store.staging() as staged:
-        surface = _surface_files(staged, file.painted(), np.zeros(len(mesh.faces), bool), np.zeros(len(mesh.vertices)))
+        surface = _surface_files(
+            staged, outward(painted) or painted, np.zeros(len(mesh.faces), bool), np.zeros(len(mesh.vertices))
+        )
         write_files({staged / name: content for name, content in files.items()} | surface)
         return _adopt(obj, staged, object_from_model, inputs=obj.inputs(), posed=posed, **facts)
 
