@@ -12,6 +12,7 @@ import numpy as np
 from capture.rig import OpenRig
 from capture.turntables.motorless import FreeTurntable
 from capture.turntables.turntable import Turntable
+from geometry.color_mapping import color_on_depth
 from geometry.errors import DeviceError, InputError
 from geometry.frame import Frame, View
 from geometry.table import Table
@@ -21,6 +22,8 @@ RUN_UP = math.radians(5)
 """More than the play in any gear."""
 LARGEST_CHANGE = 1e-4
 """Square metres of surface that may seem to have moved when nothing has."""
+LARGEST_RECOLOURING = 0.25
+"""Of the logarithm of a colour channel: well above noise and a soft shadow, and below the contrast of print."""
 
 
 @dataclass(frozen=True)
@@ -143,4 +146,16 @@ def looks_the_same(before: Frame, now: Frame, table: Table | None) -> bool:
         watched = both & (nearer <= np.median(nearer[both]))
     changed = watched & (np.abs(before.depth - now.depth) > 0.01 * nearer)
     inside = cv2.erode(changed.view(np.uint8), np.ones((3, 3), np.uint8)) > 0  # edges flicker
+    inside |= cv2.erode(_recoloured(before, now, watched).view(np.uint8), np.ones((2, 2), np.uint8)) > 0
     return float(np.sum((nearer[inside] / now.calibration.depth.fx) ** 2)) < LARGEST_CHANGE
+
+
+def _recoloured(before: Frame, now: Frame, watched: np.ndarray) -> np.ndarray:
+    """The watched depth pixels whose colour has changed, as when a can is turned. Exposure and tint may differ."""
+    (first, seen), (second, seen_again) = color_on_depth(before), color_on_depth(now)
+    if not (known := watched & seen & seen_again).any():
+        return known
+    logs = [np.log(color + np.float32(24)) for color in (first, second)]
+    difference = logs[1] - logs[0]
+    difference -= np.median(difference[known], axis=0)
+    return known & (np.abs(difference).max(-1) > LARGEST_RECOLOURING)

@@ -87,6 +87,11 @@ def home(port: Port = None, as_json: AsJson = False) -> None:
       turnscan table home
     """
     with _connect(port) as turntable:
+        if not (turntable.has_home_switch() or turntable.angle()):
+            raise DeviceError(
+                f"The table on {turntable.port} has no home switch, and takes wherever it stands at a reset for "
+                "angle 0: fit a switch, or turn it back with `turnscan table go`."
+            )
         turntable.home()
         _show(turntable, as_json)
 
@@ -161,6 +166,7 @@ def _show(turntable: "MotorisedTurntable", as_json: bool) -> None:
     degrees = None if turntable.needs_homing() else round(math.degrees(turntable.angle()), 4)
     figures: dict[str, object] = {"port": turntable.port, "firmware": "grbl", "angle_degrees": degrees}
     lines = [f"{turntable.port}: " + ("not homed" if degrees is None else f"at {degrees:g} degrees")]
+    lines[0] += " from where it stood at the last reset" * (not turntable.has_home_switch())
     if isinstance(turntable, ArduinoTurntable):
         settings = turntable.settings
         step_degrees = round(math.degrees(settings.step), 4)

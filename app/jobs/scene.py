@@ -10,6 +10,7 @@ import numpy as np
 
 from app.jobs.background import Background
 from app.jobs.scan import DEFAULT_PLAN, check_plan, check_rig
+from capture.calibration.movement import LARGEST_MOVE, movement
 from capture.rig import OpenRig, Rig
 from capture.scanning import Control, Plan, exposure_locked, revolution, starting_angle, turntable_of
 from capture.sweep import Spacing, TrackedFrame, sweep
@@ -17,13 +18,17 @@ from dataset.files import WriteError
 from dataset.project.project import Project
 from dataset.project.scenes import Scene, SceneFrame, SceneKind
 from geometry.errors import ScanError
-from geometry.frame import View
+from geometry.frame import Frame, View
+from geometry.frame_alignment import Pyramid, align_frames
 from geometry.progress import Progress, silent
+from geometry.transforms import transform_points
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
 
 DEFAULT_SPACING = Spacing()
 SWEEP_FRAMES = 60
+LARGEST_SLIP = 0.01
+"""Of the distance: by so much may two sensors disagree on where a surface is."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,36 @@ def capture_frame(
     for number in range(len(rig.sensors)):
         progress("Capturing", number, len(rig.sensors))
         frames.append(rig.take(number, averaged))
+    displaced = [number for number in range(1, len(frames)) if _has_left_its_place(rig.rig, frames, number)]
     with _new_scene(project, name, "frame", tags) as scene:
         for number, frame in enumerate(frames):
-            _store(scene, rig, number, View(frame), rig.rig.sensor_from_sensor(0, number))
+            _store(
+                scene, rig, number, View(frame), None if number in displaced else rig.rig.sensor_from_sensor(0, number)
+            )
+    if displaced:
+        first, other = (rig.rig.sensors[number].info.name for number in (0, displaced[0]))
+        return Captured(
+            scene,
+            f"The frame of the {other} has no pose, since it does not lie on that of the {first} as calibrated: "
+            "run `turnscan calibrate`.",
+        )
     return Captured(scene)
+
+
+def _has_left_its_place(rig: Rig, frames: list[Frame], number: int) -> bool:
+    """Beside the first sensor. Both may have been carried away from the table together; then their frames must tell."""
+    if (first_from_sensor := rig.sensor_from_sensor(0, number)) is None:
+        return False
+    pairs = [(rig.sensors[each], frames[each]) for each in (0, number)]
+    if all(
+        known.table and known.empty and movement(known.table, known.empty, frame) <= LARGEST_MOVE
+        for known, frame in pairs
+    ):
+        return False
+    found = align_frames(own := Pyramid.of(frames[number]), Pyramid.of(frames[0]), first_from_sensor)
+    points = own.levels[0].samples[:, :3]
+    slips = transform_points(found.target_from_source, points) - transform_points(first_from_sensor, points)
+    return not found.sound or float(np.median(np.linalg.norm(slips, axis=1))) > LARGEST_SLIP * own.distance
 
 
 def capture_sweep(

@@ -38,8 +38,11 @@ class ArduinoTurntable(MotorisedTurntable):
             self._leave_new_mark()
         self._wait_for_rest()
 
+    def has_home_switch(self) -> bool:
+        return bool(self.settings.home_switch)
+
     def needs_homing(self) -> bool:
-        return bool(self.settings.home_switch) and not self._status["homed"]
+        return self.has_home_switch() and not self._status["homed"]
 
     def step(self, count: int = 1) -> None:
         """Turn by the stored step size."""

@@ -54,8 +54,11 @@ class GrblTurntable(MotorisedTurntable):
         self.set_pace(*DEFAULT_PACE)
         self._start_afresh()
 
+    def has_home_switch(self) -> bool:
+        return bool(self._settings[Setting.HOMING])
+
     def needs_homing(self) -> bool:
-        return bool(self._settings[Setting.HOMING]) and not self._homed
+        return self.has_home_switch() and not self._homed
 
     def datum(self) -> str:
         self._accept_any_reset()

@@ -51,6 +51,9 @@ class MotorisedTurntable(Turntable):
         self._line.close()
 
     @abstractmethod
+    def has_home_switch(self) -> bool: ...
+
+    @abstractmethod
     def needs_homing(self) -> bool:
         """Whether there is a home switch that has not been found since the board started."""
 

@@ -30,6 +30,7 @@ Kind = Literal[
     "missing",
     "conflict",
     "invisible",
+    "lapsed",
     "stray",
     "stale",
     "doubtful",
@@ -56,7 +57,7 @@ class Finding:
     @property
     def blocking(self) -> bool:
         """Whether an export of its subject would be wrong, and so is refused."""
-        return self.kind in ("damaged", "missing", "conflict", "invisible")
+        return self.kind in ("damaged", "missing", "conflict", "invisible", "lapsed")
 
     @property
     def words(self) -> str:
@@ -104,6 +105,9 @@ def _object(obj: ProjectObject, unverified: set[SensorInfo]) -> Iterator[Finding
     summary, model = obj.summary(), obj.model()
     finding = partial(Finding, subject=obj.title, object=obj.id)
     obj.symmetries(), obj.natural_from_object()  # reading a file finds any damage
+    for name in obj.lapsed_traits():
+        fault = f"its {name} is about an earlier model, on which the new one could not be laid"
+        yield finding("lapsed", fault=fault, cure="state that again, or delete the file")
     if summary.state == "stale":
         yield finding("stale", fault="its scans or recipe changed after its model was made", cure="rebuild it")
     if summary.state == "doubtful":

@@ -15,7 +15,7 @@ from dataset.project.models import Inputs, ModelRecord, ModelVersion
 from dataset.project.refusals import DoubtfulModel, Refusal, discard, read_refusal
 from dataset.project.scans import Scan, ScanRecord, first_files, stored_table
 from dataset.project.store import Identity, Member, Store, append, numbered, numbered_folders, plain_text, uids_of
-from dataset.project.traits import ORIENTATION, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
+from dataset.project.traits import ORIENTATION, PARTS, SYMMETRIES, Anchored, OrientationRecord, SymmetriesRecord
 from dataset.records import save_record
 from dataset.result_folder import DOUBTFUL
 from geometry.camera import Calibration
@@ -205,6 +205,11 @@ class ProjectObject(Member[ObjectRecord]):
         """None if there is no such file, or it is about coordinates that the object no longer has."""
         path = self.folder / file_name
         return record if path.exists() and (record := read_json(path, schema)).anchor == self.anchor() else None
+
+    def lapsed_traits(self) -> list[str]:
+        """The files that `trait` passes over, since the coordinates have been fixed anew."""
+        stated = (name for name in (SYMMETRIES, ORIENTATION, PARTS) if (self.folder / name).exists())
+        return [name for name in stated if not self.trait(name, Anchored)]
 
     def set_trait(self, file_name: str, record: Anchored) -> None:
         with self.store.locked():

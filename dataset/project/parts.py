@@ -9,11 +9,9 @@ from pydantic import Field
 from dataset.project.models import ModelVersion
 from dataset.project.objects import ProjectObject
 from dataset.project.store import plain_text
-from dataset.project.traits import Anchored
+from dataset.project.traits import PARTS, Anchored
 from geometry.errors import InputError
 from geometry.parts import MOST_PARTS, Parts
-
-FILE = "parts.json"
 
 
 class PartsRecord(Anchored):
@@ -27,7 +25,7 @@ class PartsRecord(Anchored):
 
 def read_parts(obj: ProjectObject, model: ModelVersion) -> Parts | None:
     """On the vertices of `model`; None if the object has none."""
-    if not (record := obj.trait(FILE, PartsRecord)) or not record.names:
+    if not (record := obj.trait(PARTS, PartsRecord)) or not record.names:
         return None
     drawn_on = obj.model_numbered(record.model)
     mesh = drawn_on.mesh()
@@ -37,7 +35,7 @@ def read_parts(obj: ProjectObject, model: ModelVersion) -> Parts | None:
         packed = b""
     labels = np.frombuffer(packed, np.uint8)
     if len(labels) != len(mesh.vertices) or labels.min() < 1 or labels.max() > len(record.names):
-        raise InputError(f"{obj.folder / FILE} does not fit model {record.model}: restore it, or delete it.")
+        raise InputError(f"{obj.folder / PARTS} does not fit model {record.model}: restore it, or delete it.")
     parts = Parts(tuple(record.names), labels)
     return parts if drawn_on.id == model.id else parts.carried(mesh, model.mesh())
 
@@ -48,4 +46,4 @@ def write_parts(obj: ProjectObject, model: ModelVersion, parts: Parts | None) ->
     if len(names) > MOST_PARTS:
         raise InputError(f"An object can have {MOST_PARTS} parts, and this would have more: merge some.")
     labels = base64.b64encode(zlib.compress(parts.labels.tobytes())).decode() if parts else ""
-    obj.set_trait(FILE, PartsRecord(anchor=model.record().anchor, model=model.id, names=names, labels=labels))
+    obj.set_trait(PARTS, PartsRecord(anchor=model.record().anchor, model=model.id, names=names, labels=labels))

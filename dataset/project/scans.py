@@ -10,6 +10,7 @@ from pydantic import Field
 from capture.sensors.sensor import SensorInfo
 from dataset.files import remove, write_files
 from dataset.project.store import NumberedFolder, now
+from dataset.reading import listing
 from dataset.records import record_json
 from dataset.scan_folder import ScanFolder, angles_text, empty_files, frame_files
 from geometry.camera import Calibration
@@ -101,7 +102,8 @@ class Scan(NumberedFolder[ScanRecord]):
 
     def digest(self) -> str:
         """Changes with whatever a model depends on, other than the images, which are never rewritten."""
-        files = (self.folder / name for name in ("camera.json", "rig.json", "angles.txt"))
+        files = [self.folder / name for name in ("camera.json", "rig.json", "angles.txt")]
+        files += listing(self.folder / "pose")
         words = [read_text(file).split() for file in files if file.exists()]  # git may change the line endings
         if pairs := self.record().pairs:
             words.append([pairs.model_dump_json()])

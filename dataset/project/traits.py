@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from geometry.formats.stored import Stored, StoredTransform
 from geometry.symmetries import Axis, SymmetryGroup
 
-SYMMETRIES, ORIENTATION = "symmetries.json", "orientation.json"
+SYMMETRIES, ORIENTATION, PARTS = "symmetries.json", "orientation.json", "parts.json"
 
 Vector = tuple[float, float, float]
 

@@ -14,7 +14,7 @@ import pytest
 from app.jobs.rebuild import build_model
 from app.jobs.scan import resume_scan, take_scan
 from capture.rig import SensorMovedError
-from capture.scanning import Control, Plan
+from capture.scanning import Control, Plan, looks_the_same
 from capture.turntables.discovery import open_turntable
 from capture.turntables.motorless import ManualTurntable
 from capture.turntables.turntable import PositionLostError
@@ -182,6 +182,17 @@ def test_resuming_is_refused_when_the_views_would_not_belong_together(thing):
         with pytest.raises(PositionLostError, match="afresh"):
             resume_scan(thing, rig)
     assert len(thing.scans()[0].views()) == 5
+
+
+def test_resuming_sees_a_can_that_was_turned_whatever_the_exposure(thing):
+    with small_rig(built_in("can").at()) as rig:
+        stopped_scan(thing, rig)
+        before, now = rig.take(0, 1), rig.take(0, 1)
+        dimmer = replace(now, color=(now.color * [0.7, 0.65, 0.6]).astype(np.uint8))
+        assert looks_the_same(before, dimmer, rig.rig.sensors[0].table)
+        rig.virtual.put(built_in("can").at(turn=math.radians(20)))
+        with pytest.raises(ScanError, match="has moved"):
+            resume_scan(thing, rig)
 
 
 def test_a_paused_scan_holds_the_table_and_its_object(project, thing):

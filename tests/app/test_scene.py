@@ -11,7 +11,7 @@ from capture.sweep import Spacing
 from capture.virtual.settings import CARMINE, KINECT2, TableSettings
 from dataset.project.project import Project
 from geometry.errors import DeviceError
-from geometry.transforms import inverse, transform_points
+from geometry.transforms import inverse, rigid, transform_points
 from tests.app.rigs import QUICK, small_rig
 
 
@@ -37,6 +37,17 @@ def test_a_frame_needs_no_turntable_and_relates_the_sensors(project):
     assert [frame.record().sensor for frame in scene.frames()] == [sensor.info for sensor in rig.sensors]
     assert worst_slip(scene.frames(), truths) < 1e-6
     assert scene.frame(1).frame(infrared=True).infrared is not None
+
+
+def test_sensors_may_be_carried_off_together_but_one_that_was_knocked_gives_no_pose(project):
+    with small_rig(*clutter(), sensors=(KINECT2, CARMINE)) as rig:
+        for sensor in rig.virtual.sensors:
+            sensor.table_from_camera = rigid((0, 0, 0.4), (0.03, 0.02, 0.02)) @ sensor.table_from_camera
+        carried = capture_frame(project, rig, "carried")
+        rig.virtual.sensors[1].bump(rotation=(0, np.radians(2), 0))
+        knocked = capture_frame(project, rig, "knocked")
+    assert not carried.problem and carried.scene.frame(2).scene_from_camera() is not None
+    assert "calibrate" in knocked.problem and knocked.scene.frame(2).scene_from_camera() is None
 
 
 def test_frames_and_scans_record_whether_depth_was_verified(project):

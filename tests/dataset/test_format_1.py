@@ -21,9 +21,11 @@ from dataset.export.formats import FORMATS
 from dataset.export.options import Credits, read_credits
 from dataset.files import write_file
 from dataset.project.annotations import GroundTruth, is_done, read_annotations
+from dataset.project.new_models import add_mesh
 from dataset.project.parts import read_parts, write_parts
 from dataset.project.project import Project
 from dataset.splits import read_splits
+from geometry.errors import InputError
 from geometry.parts import Parts
 from tests.dataset.publishing.helpers import contents, load
 
@@ -149,3 +151,20 @@ def test_it_is_exported_from_a_read_only_disk(project, tmp_path, monkeypatch):
     monkeypatch.setattr(Project, "writable", False)  # permissions would not stop root
     assert export_project(project, "paper", tmp_path / "out").frames == 1
     assert contents(project.path) == contents(FIXTURE)
+
+
+def test_symmetries_never_drop_out_of_an_export_unsaid(project, tmp_path):
+    project.trash.put(project.scene(1))
+    obj, symmetries = project.object(1), project.object(1).symmetries()
+    add_mesh(obj, obj.model().mesh(), "elsewhere.ply")
+    for name in ("orientation.json", "parts.json"):
+        (obj.folder / name).unlink()
+    with pytest.raises(InputError, match=r"symmetries\.json is about an earlier model"):
+        export_project(project, "stl", tmp_path / "out")
+    obj.set_symmetries(symmetries)
+    assert export_project(project, "stl", tmp_path / "out").objects == 1
+
+
+def test_a_corrected_pose_makes_the_model_stale(project):
+    write_file(project.object(1).scans()[0].folder / "pose/000.txt", b"1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1")
+    assert project.object(1).summary().state == "stale"

@@ -69,6 +69,13 @@ def test_the_papers_commands(new_board, plug_in):
     assert "4075.772 motor steps\nNo home" in run("table", "set", "--steps-per-revolution=4075.772", "--no-home-switch")
 
 
+def test_a_table_that_has_forgotten_its_angle_does_not_claim_to_go_home(new_grbl):
+    controller = new_grbl()
+    assert "degrees from where it stood" in run("table", "go", "90", "--port", controller.port)
+    with pytest.raises(DeviceError, match="no home switch"):
+        run("table", "home", "--port", controller.port)
+
+
 def test_a_grbl_table_turns_but_keeps_its_own_settings(new_grbl):
     controller = new_grbl()
     assert figures("go", "90", "--port", controller.port)["firmware"] == "grbl"
