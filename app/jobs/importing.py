@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import islice
 from pathlib import Path
 from uuid import uuid4
@@ -71,6 +71,8 @@ class Choices:
 def import_any(project: Project, source: Path, choices: Choices | None = None, progress: Progress = silent) -> Imported:
     """Objects that get scans still need their models built."""
     kind, choices = kind_of(source), choices or Choices()
+    if kind == "project" and (source / Scene.RECORD).exists():
+        choices = replace(choices, scene=False)  # it is one already
     scene = choices.scene or (kind in ("clouds", "recording") and source.is_file() and not choices.scan)
     _check_heeded(choices, kind, source, scene)
     if kind == "project":

@@ -98,7 +98,7 @@ def test_a_scene_on_its_own_needs_its_objects(tmp_path):
     with pytest.raises(InputError, match='"cereal", which is neither'):
         import_any(ours, scene)
     import_any(ours, shutil.copytree(theirs.object(2).folder, tmp_path / "mail/000002 (2)"))
-    import_any(ours, scene)
+    import_any(ours, scene, Choices(scene=True))
     assert exported_names(ours)[3] == ["cereal"] * 3
 
 
