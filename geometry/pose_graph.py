@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from geometry.transforms import cross_matrix, inverse, rigid
+from geometry.transforms import adjoint, inverse, rigid
 
 
 class Link(NamedTuple):
@@ -26,7 +26,7 @@ def reconciled(scene_from_node: np.ndarray, links: list[Link]) -> np.ndarray:
             miss = now @ inverse(measured)
             error = np.append(cv2.Rodrigues(miss[:3, :3].copy())[0], miss[:3, 3])
             weighted = information / (1 + error @ information @ error / outlying)
-            effects = {source: _adjoint(now), target: -np.eye(6)}
+            effects = {source: adjoint(now), target: -np.eye(6)}
             for first, effect in effects.items():
                 pull[first] += effect.T @ weighted @ error
                 for second, other in effects.items():
@@ -35,9 +35,3 @@ def reconciled(scene_from_node: np.ndarray, links: list[Link]) -> np.ndarray:
         steps = -np.linalg.solve(free, pull[1:].ravel()).reshape(-1, 6)
         poses[1:] = poses[1:] @ rigid(steps[:, :3], steps[:, 3:])
     return poses
-
-
-def _adjoint(a_from_b: np.ndarray) -> np.ndarray:
-    """Takes a small turn and move in frame b to frame a."""
-    rotation = a_from_b[:3, :3]
-    return np.block([[rotation, np.zeros((3, 3))], [cross_matrix(a_from_b[:3, 3]) @ rotation, rotation]])

@@ -14,3 +14,8 @@ class Table:
     radius: float | None = None
     key_color: tuple[int, int, int] | None = None
     """The plate's colour, RGB."""
+
+    @property
+    def distance(self) -> float:
+        """From the camera to the table's origin, along the camera's z."""
+        return float(-self.table_from_camera[:3, 2] @ self.table_from_camera[:3, 3])

@@ -20,3 +20,8 @@ def pieces(faces: np.ndarray, count: int) -> np.ndarray:
     for vertex in range(count):
         parent[vertex] = parent[parent[vertex]]
     return parent
+
+
+def genus(faces: np.ndarray, count: int) -> int:
+    """The number of handles of a closed mesh with so many vertices."""
+    return int(np.count_nonzero(pieces(faces, count) == np.arange(count))) - (count - len(faces) // 2) // 2

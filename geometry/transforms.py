@@ -77,3 +77,37 @@ def looking_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> 
     transform = rigid(translation=eye)
     transform[:3, :3] = np.column_stack([right, np.cross(forward, right), forward])
     return transform
+
+
+def rotation_vector(transform: np.ndarray) -> np.ndarray:
+    """The axes (..., 3) of transforms (..., 4, 4) that turn by less than half a turn, times their angles."""
+    skew = (transform[..., [2, 0, 1], [1, 2, 0]] - transform[..., [1, 2, 0], [2, 0, 1]]) / 2
+    return skew / np.sinc(rotation_angle(transform) / np.pi)[..., None]
+
+
+def yaw(transform: np.ndarray) -> np.ndarray:
+    """The counterclockwise turns about z that are nearest to transforms (..., 4, 4)."""
+    return np.arctan2(transform[..., 1, 0] - transform[..., 0, 1], transform[..., 0, 0] + transform[..., 1, 1])
+
+
+def adjoint(a_from_b: np.ndarray) -> np.ndarray:
+    """The matrices (..., 6, 6) that carry a twist (turn, move) from frame b to frame a."""
+    rotation, result = a_from_b[..., :3, :3], np.zeros((*a_from_b.shape[:-2], 6, 6))
+    result[..., :3, :3] = result[..., 3:, 3:] = rotation
+    result[..., 3:, :3] = cross_matrix(a_from_b[..., :3, 3]) @ rotation
+    return result
+
+
+def wrapped(angles: np.ndarray) -> np.ndarray:
+    """The same angles, from -pi up to pi."""
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
+def fitted_transforms(points: np.ndarray, onto: np.ndarray) -> np.ndarray:
+    """The transforms (..., 4, 4) that best lay points (..., n, 3) onto as many others, by Kabsch's method."""
+    ours, theirs = points.mean(-2, keepdims=True), onto.mean(-2, keepdims=True)
+    left, _, right = np.linalg.svd((onto - theirs).mT @ (points - ours))
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    transforms = rigid(translation=(theirs - ours @ (left @ right).mT)[..., 0, :])
+    transforms[..., :3, :3] = left @ right
+    return transforms

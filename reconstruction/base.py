@@ -1,87 +1,74 @@
-"""Finding the height of the object's base when the plate that carries it cannot be seen."""
+"""Where the object ends below: on the support, on a turntable that it hides, or where the views see it end."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from geometry.errors import ScanError
-from geometry.transforms import transform_points
-from reconstruction.cutout import PosedView
-from reconstruction.scan_setup import Setup
+from geometry.cloud import Cloud
+from geometry.transforms import unit
+from reconstruction.context import ScanContext
+from reconstruction.registered_cloud import some_points
+from reconstruction.views import PosedView
 
-HIDDEN_TABLE = (
-    "The object hides the table, so where it ends is not known: add a frame of the bare table as "
-    "empty/color.png and empty/depth.png, or calibrate the rig."
-)
 SECTORS = 12
-LOWEST_TURNTABLE = 0.012
-THICKEST_PLATE = 0.025
+LOWEST_TURNTABLE, THICKEST_PLATE = 0.012, 0.025
 SMALLEST_PLATE = 0.15
 """Across. A narrower object does not hide a whole turntable."""
+LEVEL = 0.9
+"""The upward part of a level surface's normal."""
 
 
-def base_height(views: Sequence[PosedView], setup: Setup) -> float:
-    """0 if the object stands on the plane that the survey found. The views are posed about the axis."""
-    some = [(view, view.cutout.pixels(3000 if setup.is_disc else 10_000)) for view in views[:: len(views) // 16 + 1]]
-    points = np.vstack([transform_points(view.object_from_camera, view.cutout.points(each)) for view, each in some])
-    lowest = float(np.quantile(points[:, 2], 0.001))
-    upward = np.concatenate([view.cutout.normals(each) @ view.object_from_camera[2, :3] for view, each in some])
-    if np.median(upward[points[:, 2] <= lowest + 2 * setup.noise]) > 0.9:  # a dish's floor has a thickness
-        lowest -= 3 * setup.noise + setup.pixel
-    if not setup.has_plate:
-        return lowest
-    width = np.ptp(points[:, :2], axis=0).max()
-    if setup.table_guessed:
-        slab = max(setup.pixel, 0.002)
-        if height := _plate(points, upward > 0.9, slab) or _pedestal(points[np.abs(upward) < 0.7], slab):
-            return height
-        if width > SMALLEST_PLATE:
-            return lowest if lowest > LOWEST_TURNTABLE else 0
+def base_height(views: Sequence[PosedView], context: ScanContext, *, on_axis: bool) -> tuple[float, bool]:
+    """The z of the object's base in the views' frame, and whether a turntable may still be part of what is above it."""
+    cloud, sensor = some_points(views), context.sensor
+    lowest, width = float(np.quantile(cloud.points[:, 2], 0.005)), np.ptp(cloud.points[:, :2], axis=0).max()
+    unsure = False
+    if on_axis and (context.may_hide_turntable or not context.has_support):
+        top, unsure = _turntable_top(
+            cloud, lowest, max(sensor.resolution, 0.002), context.has_support and lowest > LOWEST_TURNTABLE
+        )
+        if top is not None:
+            return top, False
+    if np.median(cloud.normals[cloud.points[:, 2] < lowest + sensor.tolerance, 2]) > LEVEL:  # a floor has a thickness
+        lowest -= sensor.tolerance
     # Looking down, the sensor cannot see into a cone under the object; the base may be anywhere in it.
-    eye = views[0].object_from_camera[:3, 3]
-    hidden = width / 2 * eye[2] / np.hypot(eye[0], eye[1])
-    return 0 if lowest < hidden + 0.01 else lowest
+    x, y, z = unit(np.array([view.object_from_camera[:3, 3] for view in views]) - (0, 0, lowest)).T
+    hidden = 0 if context.may_hide_turntable and width > SMALLEST_PLATE else width / 2 * (z / np.hypot(x, y)).min()
+    return lowest if lowest > LOWEST_TURNTABLE + hidden or not context.has_support else 0, unsure
 
 
-def _plate(points: np.ndarray, level: np.ndarray, slab: float) -> float:
-    """The height of the lowest level ring about the axis, if it is round and nothing near or below is wider."""
-    radii, level = np.hypot(points[:, 0], points[:, 1]), level & (points[:, 2] > LOWEST_TURNTABLE)
-    for layer in np.flatnonzero(np.bincount((points[level, 2] / slab).astype(int)) >= 2 * SECTORS):
-        ring = level & (np.abs(points[:, 2] - (layer + 1) * slab) < 1.5 * slab)
-        sectors = (np.arctan2(points[ring, 1], points[ring, 0]) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS
-        if len(np.unique(sectors)) == SECTORS:
-            break
-    else:
-        return 0
-    height = float(np.median(points[ring, 2]))
-    rim = [np.quantile(radii[ring][sectors == sector], 0.95) for sector in range(SECTORS)]
-    wider = (points[:, 2] < height - 2 * slab) & (points[:, 2] > LOWEST_TURNTABLE) & (radii > 1.3 * max(rim))
-    wider |= (np.abs(points[:, 2] - height - 2 * slab) < 2 * slab) & (radii > max(rim) + 2 * slab)  # a dish's wall
-    is_top = points[:, 2].max() < height + 5 * slab
-    return height if np.ptp(rim) < 2 * slab and wider.mean() < 0.002 and not is_top else 0
+def _turntable_top(cloud: Cloud, lowest: float, slab: float, raised: bool) -> tuple[float | None, bool]:
+    """A turntable is a stack of cylinders about the axis. Its top, if that shows; and whether one may be there all the same.
 
-
-def _pedestal(walls: np.ndarray, slab: float) -> float:
-    """The top of the round walls under the object, if they are set off from it: those are the turntable's."""
-    walls = walls[walls[:, 2] > LOWEST_TURNTABLE / 2]
-    layers, radii = (walls[:, 2] / slab).astype(int), np.hypot(walls[:, 0], walls[:, 1])
-    told = np.flatnonzero(np.bincount(layers) >= SECTORS)
+    It ends where the outline stops being round, or at a level ring that something narrower stands on.
+    """
+    x, y, z = cloud.points.T
+    radii, sectors = np.hypot(x, y), (np.arctan2(y, x) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS
+    layers, rims = ((z - lowest).clip(0) / (2 * slab)).astype(int), np.full((int(np.ptp(z) / slab), SECTORS), np.nan)
+    np.fmax.at(rims, (layers, sectors), radii)
+    told = np.flatnonzero(np.isfinite(rims).sum(1) > SECTORS * 2 / 3)
     if not len(told):
-        return 0
-    inner, radius, outer = np.transpose([np.quantile(radii[layers == layer], (0.25, 0.5, 0.75)) for layer in told])
-    round_ = outer - inner < slab
-    shaped = np.flatnonzero(np.convolve(round_, np.ones(3))[2:] == 0)  # three layers on end that are not round
+        return None, False
+    inner, rim, outer = np.nanquantile(rims[told], (0.1, 0.5, 0.9), axis=1)
+    round_, heights = outer - inner < 2 * slab, lowest + 2 * slab * told
+    for layer in np.flatnonzero(round_ & (heights < z.max() - 6 * slab)):
+        ring = (layers == told[layer]) & (cloud.normals[:, 2] > LEVEL) & (radii > rim[layer] - 3 * slab)
+        above = (layers > told[layer] + 1) & (layers < told[layer] + 4)
+        if (
+            len(np.unique(sectors[ring])) > SECTORS * 2 / 3
+            and np.count_nonzero(radii[above] > rim[layer] - slab) <= np.count_nonzero(above) / 5
+        ):
+            if round_[:layer].mean() > 0.5 or layer < 2:
+                return float(np.median(z[ring])), False
+    shaped = np.flatnonzero(np.convolve(round_, np.ones(2))[1:] == 0)
     first = int(shaped[0]) if len(shaped) else len(told)
-    if first < 2:
-        return 0
-    heights, narrowest = told * slab, np.minimum.accumulate(radius)
-    gaps = np.diff(heights, prepend=LOWEST_TURNTABLE / 2) > max(3 * slab, LOWEST_TURNTABLE / 2)
-    widens = (radius > narrowest + 2 * slab) & (np.diff(radius, prepend=0) > slab / 2)
-    joints = heights[:first][(gaps | widens)[:first]]
-    steps_out = len(shaped) and np.median(radius[first : first + 5]) > radius[first - 1] + 2 * slab
-    if not (len(joints) or steps_out):
-        return 0  # one plain wall from the plane up is the object's own
-    is_shaped = len(shaped) and round_[first:].mean() < 0.5 and first < 2 * (len(told) - first)
-    if not (is_shaped and (steps_out or heights[first] - joints[-1] < THICKEST_PLATE)):
-        raise ScanError(HIDDEN_TABLE)
-    return float(heights[first])
+    if not first:
+        return None, False
+    steps = np.flatnonzero((np.diff(rim[: first + 1]) > 3 * slab) | (np.diff(told[: first + 1]) > 2))
+    if len(steps) and len(shaped) and heights[first] - heights[steps[0] + 1] < THICKEST_PLATE:
+        return float(heights[first]), False
+    return None, bool(
+        len(steps)
+        or (len(shaped) and first > 1 and round_.mean() < 0.5)
+        or (2 * rim.max() > SMALLEST_PLATE and not raised)
+    )

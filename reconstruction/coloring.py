@@ -10,8 +10,7 @@ from geometry.kernels import kernel, moved, projected, turned
 from geometry.mesh import Mesh
 from geometry.threads import in_parallel, in_shares
 from geometry.transforms import inverse
-from reconstruction.cutout import PosedView
-from reconstruction.fit import NOTHING
+from reconstruction.views import NOTHING, PosedView
 
 MOST_VIEWS = 48
 """More add nothing that the eye can see."""
@@ -22,7 +21,7 @@ HIGHLIGHT = 40
 
 
 def vertex_colors(mesh: Mesh, views: Sequence[PosedView], drawn: Sequence[np.ndarray]) -> np.ndarray:
-    """RGB (n, 3). `drawn` is the mesh's depth in each view's cutout."""
+    """RGB (n, 3). `drawn` is the mesh's depth in each view's segmented."""
     normals = mesh.vertex_normals
     some = list(zip(views, drawn, strict=True))[:: len(views) // MOST_VIEWS + 1]
     sights = list(in_parallel(lambda pair: _sight(*pair), some))
@@ -45,17 +44,17 @@ def vertex_colors(mesh: Mesh, views: Sequence[PosedView], drawn: Sequence[np.nda
 
 def _sight(view: PosedView, drawn: np.ndarray) -> tuple:
     """What a view sees of the mesh: its depth, and a weight that fades towards outlines."""
-    calibration, depth = view.cutout.frame.calibration, view.cutout.frame.depth
+    calibration, depth = view.segmented.frame.calibration, view.segmented.frame.depth
     step = 6 * float(drawn.max()) / calibration.depth.fx
     endless = np.where(drawn > 0, drawn, NOTHING)
     outline = cv2.morphologyEx(endless, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > step
     hidden = (depth > 0) & (depth < drawn - 2 * step)
-    outline |= hidden | ((depth > 0) & ~view.cutout.mask)  # the table shows where a guessed base is too wide
+    outline |= hidden | ((depth > 0) & ~view.segmented.mask)  # the table shows where a guessed base is too wide
     inside = cv2.distanceTransform((~outline).view(np.uint8), cv2.DIST_L2, 3)
     weight = (np.minimum(inside / EDGE_FADE, 1) ** 3 + np.float32(1e-6)) * ~hidden
     camera_from_object = inverse(view.object_from_camera)
     cameras = camera_from_object, calibration.depth.lens, calibration.color_from_depth, calibration.color.lens
-    return view.cutout.frame.color, endless + np.float32(step / 2), weight, *cameras
+    return view.segmented.frame.color, endless + np.float32(step / 2), weight, *cameras
 
 
 def _filled(mesh: Mesh, sums: np.ndarray) -> np.ndarray:

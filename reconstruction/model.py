@@ -16,6 +16,8 @@ from geometry.transforms import inverse
 from reconstruction.outline import snapped
 from reconstruction.recipe import Recipe
 
+Motion = Literal["turntable", "by hand", "moving sensor"]
+
 
 class LeftOut(Stored):
     view: int
@@ -67,7 +69,7 @@ class Report(Stored):
     seconds: dict[str, float]
     scans: list[ScanOutcome] | None = None
     """If there were several. Their views are counted on from one to the next."""
-    motion: Literal["turntable", "by hand", "moving sensor"] | None = None
+    motion: Motion | None = None
     """What the first scan's views were found to show."""
     refusal: str | None = None
     """Why the model cannot be trusted. Only a doubtful one has it."""

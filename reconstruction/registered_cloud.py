@@ -6,8 +6,8 @@ import numpy as np
 
 from geometry.cloud import Cloud
 from geometry.transforms import transform_directions, transform_points, unit
-from reconstruction.cutout import PosedView
 from reconstruction.recipe import Normals, Recipe
+from reconstruction.views import PosedView
 
 MOST_POINTS = 200_000
 """When the thinning is left to us, more than this adds time and little else."""
@@ -18,14 +18,10 @@ def registered_cloud(views: Sequence[PosedView], masks: Sequence[np.ndarray], re
     size, step = (recipe.voxel_grid.size_mm or 0) / 1000, 1
     if recipe.voxel_grid.enabled and not size:
         size, step = spacing, sum(int(np.count_nonzero(mask)) for mask in masks) // MOST_POINTS + 1
-    points, colors, normals = [], [], []
-    for view, mask in zip(views, masks, strict=True):
-        pixels = np.flatnonzero(mask)[::step]
-        pixels = pixels[view.cutout.has_color.take(pixels)]
-        points.append(transform_points(view.object_from_camera, view.cutout.points(pixels)))
-        normals.append(transform_directions(view.object_from_camera, view.cutout.normals(pixels)))
-        colors.append(view.cutout.colors.reshape(-1, 3).take(pixels, 0))
-    cloud = Cloud(np.vstack(points), np.vstack(colors), np.vstack(normals))
+    cloud = _joined(
+        views,
+        [np.flatnonzero(mask & view.segmented.has_color)[::step] for view, mask in zip(views, masks, strict=True)],
+    )
     if recipe.voxel_grid.enabled:
         cloud = cloud.thinned(size)
     if recipe.moving_least_squares.enabled:
@@ -42,3 +38,17 @@ def with_new_normals(cloud: Cloud, settings: Normals) -> Cloud:
     estimated = cloud.as_open3d()
     estimated.estimate_normals(open3d.geometry.KDTreeSearchParamHybrid(settings.radius_mm / 1000, settings.neighbors))
     return Cloud(cloud.points, cloud.colors, unit(np.array(estimated.normals, np.float32)))
+
+
+def some_points(views: Sequence[PosedView]) -> Cloud:
+    """Enough of the views' points to judge the object's outline by, in its frame."""
+    return _joined(views, [view.segmented.pixels(MOST_POINTS // 5 // len(views)) for view in views])
+
+
+def _joined(views: Sequence[PosedView], pixels: Sequence[np.ndarray]) -> Cloud:
+    points, colors, normals = [], [], []
+    for view, some in zip(views, pixels, strict=True):
+        points.append(transform_points(view.object_from_camera, view.segmented.points(some)))
+        normals.append(transform_directions(view.object_from_camera, view.segmented.normals(some)))
+        colors.append(view.segmented.colors.reshape(-1, 3).take(some, 0))
+    return Cloud(np.vstack(points), np.vstack(colors), np.vstack(normals))

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from reconstruction.cutout import PosedView
+from reconstruction.diagnosis.guesses import advice_on
 from reconstruction.merging.matching import Match
 from reconstruction.model import Fit, LeftOut, Report, ScanOutcome
 from reconstruction.recipe import Recipe
 from reconstruction.solved import Solved
+from reconstruction.views import PosedView
 
 
-def report_of(solved: Solved, size: np.ndarray, recipe: Recipe, seconds: dict[str, float]) -> Report:
+def report_of(
+    solved: Solved, size: np.ndarray, recipe: Recipe, seconds: dict[str, float], scans: list[ScanOutcome] | None
+) -> Report:
     solid, fits = solved.solid, solved.fits
     residuals, areas = [fit.residual for fit in fits], solid.mesh.face_areas
     width, depth, height = (round(1000 * side, 1) for side in size.tolist())
@@ -20,9 +23,9 @@ def report_of(solved: Solved, size: np.ndarray, recipe: Recipe, seconds: dict[st
         fit=Fit(
             residual_mm=_millimetres(np.median(residuals)),
             worst_view_residual_mm=_millimetres(max(residuals)),
-            noise_mm=_millimetres(solved.views[0].cutout.noise),
-            stray_share=round(float(np.mean([fit.stray for fit in fits])), 4),
-            phantom_share=round(float(np.mean([fit.phantom for fit in fits])), 4),
+            noise_mm=_millimetres(solved.views[0].segmented.sensor.noise),
+            stray_share=round(float(np.mean([fit.outlier_ratio for fit in fits])), 4),
+            phantom_share=round(float(np.mean([fit.violation_ratio for fit in fits])), 4),
             closing_gap_mm=_gap(*solved.ends),
         ),
         unseen_share=round(float(areas[~solid.seen[solid.mesh.faces].any(1)].sum() / areas.sum()), 3),
@@ -30,6 +33,10 @@ def report_of(solved: Solved, size: np.ndarray, recipe: Recipe, seconds: dict[st
         voxel_mm=_millimetres(solid.spacing),
         recipe=recipe,
         seconds=seconds,
+        scans=scans,
+        motion=solved.motion,
+        refusal=solved.refusal,
+        advice=advice_on(solid),
     )
 
 
@@ -43,8 +50,8 @@ def outcome_of(scan: int, views: int, match: Match | None, failure: str | None) 
 
 def _gap(one: PosedView, other: PosedView) -> float | None:
     """The median distance in millimetres from one view's surface to the other's, if they overlap."""
-    theirs, depths = one.as_seen_by(other, one.cutout.pixels(2000))
-    surface, shared = other.cutout.surface, other.cutout.mask.take(theirs)
+    theirs, depths = one.as_seen_by(other, one.segmented.pixels(2000))
+    surface, shared = other.segmented.surface, other.segmented.mask.take(theirs)
     gaps = np.abs(surface.depth.take(theirs) - depths) * surface.facing.take(theirs)
     return _millimetres(np.median(gaps[shared])) if shared.any() else None
 

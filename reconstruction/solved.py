@@ -1,26 +1,36 @@
-"""One scan, registered, meshed and checked by itself."""
+"""One scan, registered, meshed and judged by itself."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from geometry.mesh import Mesh
 from geometry.table import Table
-from reconstruction import verdict
-from reconstruction.attempts import best_attempt
+from geometry.threads import in_parallel
+from geometry.transforms import rigid
+from reconstruction.base import base_height
 from reconstruction.coloring import vertex_colors
-from reconstruction.cutout import Cutout, PosedView
-from reconstruction.fit import ViewFit
-from reconstruction.meshing.solid import Solid
+from reconstruction.context import ScanContext
+from reconstruction.diagnosis import causes, verdict
+from reconstruction.diagnosis.fit import ViewFit, fit_of
+from reconstruction.meshing.solid import Solid, make_solid
+from reconstruction.model import Motion
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
+from reconstruction.registration.register import register
 from reconstruction.stages import Stages
+from reconstruction.views import PosedView, SegmentedView
+
+log = logging.getLogger("reconstruction")
+
+MOST_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Solved:
-    """One scan, or several that are merged. The first one's axis is z, and its table is z = 0."""
+    """One scan, or several that are merged. The first one's axis is z, and its base is z = 0."""
 
     solid: Solid
     views: list[PosedView]
@@ -34,8 +44,10 @@ class Solved:
     """The angle of the first view, where that of the table's own frame is 0."""
     left_out: dict[int, str]
     table: Table
+    motion: Motion
     ends: tuple[PosedView, PosedView]
     """The first scan's last and first view."""
+    refusal: str | None
     meshed: bool = True
     """False if the solid was made from other views, and these were only checked against it."""
 
@@ -44,21 +56,59 @@ class Solved:
         return replace(mesh, colors=vertex_colors(mesh, self.views, [fit.drawn for fit in self.fits]))
 
 
-def solve(cutouts: Sequence[Cutout], setup: Setup, leave_out: Iterable[int], recipe: Recipe, stages: Stages) -> Solved:
-    verdict.check_view_count(len(cutouts))
-    chosen = dict.fromkeys(leave_out, "the recipe leaves it out")
-    attempt, misfits = best_attempt(cutouts, set(chosen), setup, recipe, stages)
-    poses, views = attempt.poses, attempt.views
-    verdict.check_model(attempt.solid, attempt.fits, views, poses.angles, setup, base_guessed=attempt.base_guessed)
-    verdict.check_print(smeared=poses.smeared)
+def solve(
+    views: Sequence[SegmentedView], context: ScanContext, leave_out: Iterable[int], recipe: Recipe, stages: Stages
+) -> Solved:
+    """Register, mesh and check; and again without the views that do not fit, if there are any."""
+    causes.check_view_count(len(views))
+    left_out, misfits = (
+        verdict.unusable_views(views) | dict.fromkeys(leave_out, "the recipe leaves it out"),
+        dict[int, str](),
+    )
+    for rounds_left in reversed(range(MOST_ROUNDS)):
+        used = [index for index in range(len(views)) if index not in left_out | misfits]
+        causes.check_view_count(len(used))
+        stages.start("register", "Registering the views")
+        poses = register(views, used, context, recipe.registration)
+        views = _with_noise(views, poses.fitted.matcher.sensor.noise / views[used[len(used) // 2]].sensor.noise)
+        posed = [PosedView(views[index], poses.object_from_camera[index]) for index in used]
+        base, hides_table = base_height(posed, context, on_axis=poses.motion == "turntable")
+        object_from_camera = rigid(translation=(0, 0, -base)) @ poses.object_from_camera
+        posed = [PosedView(views[index], object_from_camera[index]) for index in used]
+        posed = [view.above_base() for view in posed] if base else posed
+        stages.start("mesh", "Meshing")
+        solid = make_solid(posed, recipe, on_table=True)
+        stages.start("check", "Checking the model")
+        fits = fits_of(solid, posed)
+        more = verdict.misfit_views(dict(zip(used, fits, strict=True)))
+        if not (more and rounds_left) or len(used) - len(more) < causes.FEWEST_VIEWS:
+            break
+        log.info("Trying again without the views that do not fit: %s", more)
+        misfits |= more
+    faults = (
+        verdict.faults_of_capture(views, poses, context, hides_table=hides_table),
+        verdict.faults_of_model(solid, posed, fits, misfits | more),
+    )
     return Solved(
-        solid=attempt.solid,
-        views=views,
-        fits=list(attempt.fits.values()),
-        object_from_camera=poses.object_from_camera,
+        solid=solid,
+        views=posed,
+        fits=fits,
+        object_from_camera=object_from_camera,
         angles=poses.angles - poses.angles[0],
         first_angle=float(poses.angles[0]),
-        left_out=misfits | chosen,
-        table=replace(setup.table, table_from_camera=poses.table_from_camera),
-        ends=(views[-1], views[0]),
+        left_out=left_out | misfits,
+        table=replace(context.table, table_from_camera=poses.table_from_camera),
+        motion=poses.motion,
+        ends=(posed[-1], posed[0]),
+        refusal=next(chain(*faults), None),
     )
+
+
+def _with_noise(views: Sequence[SegmentedView], ratio: float) -> Sequence[SegmentedView]:
+    """The views with so many times the noise."""
+    noisier = (replace(view, sensor=replace(view.sensor, noise=ratio * view.sensor.noise)) for view in views)
+    return list(noisier) if ratio > 1 else views
+
+
+def fits_of(solid: Solid, views: Sequence[PosedView]) -> list[ViewFit]:
+    return list(in_parallel(lambda view: fit_of(solid.mesh, view), views))

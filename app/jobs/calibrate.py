@@ -20,11 +20,11 @@ from geometry.charuco import BOARD, Board
 from geometry.errors import InputError, ScanError
 from geometry.frame import Frame, View
 from geometry.progress import Progress, silent
+from reconstruction.diagnosis.causes import check_view_count
 from reconstruction.model import Model
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
-from reconstruction.segmentation.survey import measured_setup
-from reconstruction.verdict import check_view_count
+from reconstruction.segmentation.survey import measured_context
 
 VIEWS = 24
 EMPTY_AVERAGED = 8
@@ -123,7 +123,7 @@ def find_tables(opened: OpenRig, centres: Mapping[int, Click] | None = None, pro
             rough = table_at(empty, centres[number]) if number in centres else find_table(empty)
         except ScanError as error:
             raise TableNotFoundError(f"{sensor.info.name}: {error}", number, empty) from error
-        table = measured_setup([empty], empty, rough, axis_known=False).table
+        table = measured_context([empty], empty, rough, axis_known=False).table
         rig = rig.with_sensor(number, replace(sensor, table=table, empty=empty, residual=None))
     opened.adopt(with_mounts_checked(rig))
 

@@ -17,14 +17,14 @@ from geometry.errors import ScanError, TurnscanError
 from geometry.frame import View
 from geometry.preview import preview
 from geometry.progress import Progress
-from reconstruction.cutout import Cutout
 from reconstruction.merging.early import continued, early_views, solve_revolution
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
-from reconstruction.segmentation.survey import measured_setup
-from reconstruction.segmentation.view import cut_out
+from reconstruction.segmentation.survey import measured_context
+from reconstruction.segmentation.view import segment_view
 from reconstruction.solved import Solved
 from reconstruction.stages import Stages
+from reconstruction.views import SegmentedView
 
 _warm = threading.Event()
 
@@ -56,24 +56,24 @@ class HeadStart:
             self._thread.submit(warm_up, self._unless_abandoned)
             self._thread.submit(self._solve_earlier_scans, obj.usable_scans())
 
-    def cut(self, scan: Scan, view: View) -> Cutout | None:
+    def cut(self, scan: Scan, view: View) -> SegmentedView | None:
         """Each scan's views must come in order. The first gives the noise."""
         known = self._sensors[scan.id]
         if not (self.can_cut and known.table):
             return None
         if scan.id not in self._live:
-            setup = measured_setup([view.frame], known.empty, known.table, axis_known=True)
-            self._live[scan.id] = Segmented(setup, self._recipe, [])
+            context = measured_context([view.frame], known.empty, known.table, axis_known=True)
+            self._live[scan.id] = Segmented(context, self._recipe, [])
         live = self._live[scan.id]
-        live.cutouts.append(cutout := cut_out(view, live.setup, self._recipe))
-        if len(live.cutouts) == self._early_count:
+        live.segmented.append(segmented := segment_view(view, live.context, self._recipe))
+        if len(live.segmented) == self._early_count:
             self._thread.submit(self._solve_early_views, self._early_count)
-        return cutout
+        return segmented
 
     def result(self) -> dict[int, Segmented]:
         """By the scan's id, once every view is cut out. It waits for the thread."""
         self._thread.shutdown()
-        solved = {id: continued(early, self._live[id].cutouts) for id, early in self._early.items()}
+        solved = {id: continued(early, self._live[id].segmented) for id, early in self._early.items()}
         solved = solved if all(solved.values()) else {}
         return self._earlier | {id: replace(live, solved=solved.get(id)) for id, live in self._live.items()}
 
@@ -90,7 +90,7 @@ class HeadStart:
         """Each sensor asks when it has that many, and the last is heard."""
         self._waited_for -= 1
         if not self._waited_for:
-            scans = {id: (live.setup, live.cutouts[:count]) for id, live in sorted(self._live.items())}
+            scans = {id: (live.context, live.segmented[:count]) for id, live in sorted(self._live.items())}
             self._early = solve_revolution(scans, self._recipe)
 
     def _solve_earlier_scans(self, scans: list[Scan]) -> None:
@@ -99,5 +99,5 @@ class HeadStart:
             with suppress(TurnscanError):  # making the model will meet it again, and report it
                 cut = {scan.id: source_of(scan.views(), self._recipe).segment(stages) for scan in revolution}
                 solved = solve_revolution(cut, self._recipe)
-                for id, (setup, cutouts) in cut.items():
-                    self._earlier[id] = Segmented(setup, self._recipe, list(cutouts), solved.get(id))
+                for id, (context, segmented) in cut.items():
+                    self._earlier[id] = Segmented(context, self._recipe, list(segmented), solved.get(id))

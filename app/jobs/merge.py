@@ -10,15 +10,15 @@ from dataset.result_folder import check_result_folder, write_result
 from dataset.scan_folder import ScanFolder
 from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
-from reconstruction.cutout import Cutout
+from reconstruction.context import ScanContext
 from reconstruction.merging.matching import DOUBTS
 from reconstruction.merging.source import Source
 from reconstruction.model import DoubtfulModelError, Model
 from reconstruction.pipeline import merge
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan, surveyed_views
 from reconstruction.stages import Stages
+from reconstruction.views import SegmentedView
 
 
 def merge_folders(
@@ -55,7 +55,7 @@ def merge_folders(
 
 
 def source_of(scan: ScanFolder, recipe: Recipe) -> Source:
-    def segment(stages: Stages) -> tuple[Setup, list[Cutout]]:
+    def segment(stages: Stages) -> tuple[ScanContext, list[SegmentedView]]:
         with scan.reading_ahead(surveyed_views(len(scan))):
             return segment_scan(scan, recipe, scan.empty(), scan.rig.table(), stages)
 

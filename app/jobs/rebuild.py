@@ -14,21 +14,21 @@ from dataset.project.objects import ProjectObject
 from dataset.project.scans import Scan
 from geometry.errors import InputError, ScanError
 from geometry.progress import Progress, silent
-from reconstruction.cutout import Cutout
+from reconstruction.context import ScanContext
 from reconstruction.merging.source import Source, Start
 from reconstruction.model import DoubtfulModelError, Model, Report
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
 from reconstruction.solved import Solved
+from reconstruction.views import SegmentedView
 
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
     """A scan's views as they were cut out while the table turned, and perhaps solved too."""
 
-    setup: Setup
+    context: ScanContext
     recipe: Recipe
-    cutouts: list[Cutout]
+    segmented: list[SegmentedView]
     solved: Solved | None = None
 
 
@@ -103,8 +103,10 @@ def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: Segmented |
 
         start = Start(pairs.scan, paired_pose(np.array(pairs.here), np.array(pairs.there)))
     if live and live.recipe == recipe:
-        cut = live.setup, live.cutouts
-        return Source(len(live.cutouts), lambda _: cut, record.revolution, start, live.setup.pixel, live.solved)
+        cut = live.context, live.segmented
+        return Source(
+            len(live.segmented), lambda _: cut, record.revolution, start, live.context.sensor.pixel, live.solved
+        )
     return replace(source_of(scan.views(), recipe), revolution=record.revolution, start=start)
 
 

@@ -31,8 +31,8 @@ from dataset.scan_folder import MOST_VIEWS
 from geometry.errors import InputError, ScanError
 from geometry.frame import View
 from geometry.progress import Progress, silent
-from reconstruction.cutout import Cutout
-from reconstruction.verdict import FEWEST_VIEWS
+from reconstruction.diagnosis.causes import FEWEST_VIEWS
+from reconstruction.views import SegmentedView
 
 DEFAULT_PLAN = Plan()
 EMPTY_AVERAGED = 8
@@ -45,7 +45,7 @@ class StoredView:
     sensor: int
     index: int
     view: View
-    cutout: Cutout | None
+    segmented: SegmentedView | None
     """None if the rig is not calibrated or has no motor, since the table is then found from the whole scan."""
 
 
@@ -213,9 +213,9 @@ def _record(
             return
         scans[sensor].add_view(view)
         stored[sensor] += 1
-        cutout = head_start.cut(scans[sensor], view)
+        segmented = head_start.cut(scans[sensor], view)
         if on_view:
-            on_view(StoredView(sensor, index, view, cutout))
+            on_view(StoredView(sensor, index, view, segmented))
 
     try:
         progress("Scanning", first := min(stored), plan.views)

@@ -14,7 +14,7 @@ from geometry.formats.calibration import StoredCalibration, StoredTarget
 from geometry.formats.stored import read_json
 from geometry.frame import Frame
 from geometry.progress import Progress, silent
-from reconstruction.verdict import FEWEST_VIEWS
+from reconstruction.diagnosis.causes import FEWEST_VIEWS
 
 MOST_FRAMES = 120
 """More add time and no accuracy."""

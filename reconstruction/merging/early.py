@@ -7,14 +7,13 @@ import numpy as np
 
 from geometry.errors import ScanError
 from geometry.transforms import turn_about_z
-from reconstruction import verdict
-from reconstruction.cutout import Cutout, PosedView
-from reconstruction.fit import fit_of
+from reconstruction.context import ScanContext
+from reconstruction.diagnosis import verdict
 from reconstruction.merging.siblings import same_print, solve_beside
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
-from reconstruction.solved import Solved, solve
+from reconstruction.solved import Solved, fits_of, solve
 from reconstruction.stages import Stages
+from reconstruction.views import PosedView, SegmentedView
 
 LATE_SHARE = 1 / 32
 STEP_TOLERANCE = np.radians(0.5)
@@ -29,31 +28,35 @@ def early_views(planned: int, recipe: Recipe) -> int | None:
     return planned - late if late and recipe.registration.method == "joint" and not recipe.views.leave_out else None
 
 
-def solve_revolution(scans: Mapping[int, tuple[Setup, Sequence[Cutout]]], recipe: Recipe) -> dict[int, Solved]:
+def solve_revolution(
+    scans: Mapping[int, tuple[ScanContext, Sequence[SegmentedView]]], recipe: Recipe
+) -> dict[int, Solved]:
     """Each sensor's scan on the solid of the finest one. Nothing unless they all simply fit."""
-    (first, (setup, cutouts)), *others = sorted(scans.items(), key=lambda item: item[1][0].pixel)
+    (first, (context, segmented)), *others = sorted(scans.items(), key=lambda item: item[1][0].sensor.pixel)
     try:
-        solved = {first: solve(cutouts, setup, (), recipe, Stages())}
+        solved = {first: solve(segmented, context, (), recipe, Stages())}
     except ScanError:
         return {}
-    for id, (setup, cutouts) in others:
-        if not (beside := solve_beside(solved[first], cutouts, setup, (), recipe, Stages())):
+    if solved[first].refusal or solved[first].motion != "turntable":
+        return {}
+    for id, (context, segmented) in others:
+        if not (beside := solve_beside(solved[first], segmented, context, (), recipe, Stages())):
             return {}
         solved[id] = beside
     return solved
 
 
-def continued(early: Solved, cutouts: Sequence[Cutout]) -> Solved | None:
-    """With the rest of the scan's cutouts, turned on by the motor's steps. None unless they fit there."""
-    count, reported = len(early.angles), np.unwrap([cutout.angle or 0 for cutout in cutouts])
+def continued(early: Solved, segmented: Sequence[SegmentedView]) -> Solved | None:
+    """With the rest of the scan's segmented, turned on by the motor's steps. None unless they fit there."""
+    count, reported = len(early.angles), np.unwrap([view.angle or 0 for view in segmented])
     steps = np.diff(reported) * np.sign(early.angles[-1] * (reported[-1] - reported[0]))
     steady = np.abs(np.diff(early.angles) - steps[: count - 1]).max() < STEP_TOLERANCE
-    if not steady or early.views[-1].cutout is not cutouts[count - 1]:  # the view was left out, or trimmed
+    if not steady or early.views[-1].segmented is not segmented[count - 1]:  # the view was left out, or trimmed
         return None
     onward = np.cumsum(steps[count - 1 :])
     poses = turn_about_z(-onward) @ early.object_from_camera[-1]
-    late = list(map(PosedView, cutouts[count:], poses))
-    fits = [fit_of(early.solid.mesh, view) for view in late]
+    late = list(map(PosedView, segmented[count:], poses))
+    fits = fits_of(early.solid, late)
     if verdict.misfit_views(dict(enumerate(early.fits + fits))):
         return None
     if max(fit.residual for fit in fits) > LATE_RESIDUAL * max(fit.residual for fit in early.fits):

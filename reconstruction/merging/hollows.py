@@ -8,7 +8,7 @@ import numpy as np
 from geometry.grid import Grid
 from geometry.topology import pieces
 from geometry.transforms import unit
-from reconstruction.meshing.solid import Hollow, Solid
+from reconstruction.meshing.solid import Cavity, Solid
 
 SMALLEST_PLUG = 0.02
 """Of the vertices."""
@@ -20,7 +20,7 @@ FACING = 0.5
 RINGS, NODES = 5, 48
 
 
-def hollow_of(solid: Solid) -> Hollow | None:
+def cavity_of(solid: Solid) -> Cavity | None:
     """What lies more than a wall's thickness inside, if the largest unseen patch is a plug within such a wall."""
     from scipy.ndimage import label
     from scipy.spatial import KDTree
@@ -54,7 +54,7 @@ def hollow_of(solid: Solid) -> Hollow | None:
     within = (depths(nodes) - wall).reshape(grid.shape).astype(np.float32)
     spaces, _ = label(within > 0)
     own = spaces[tuple(np.rint(grid.indices(centre)).astype(int))]
-    return Hollow(grid, np.where(spaces == own, within, -np.abs(within))) if own else None
+    return Cavity(grid, np.where(spaces == own, within, -np.abs(within))) if own else None
 
 
 def _grown(chosen: np.ndarray, faces: np.ndarray) -> np.ndarray:

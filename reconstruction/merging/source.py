@@ -9,12 +9,12 @@ import numpy as np
 
 from geometry.frame import Frame, View
 from geometry.table import Table
-from reconstruction.cutout import Cutout
+from reconstruction.context import ScanContext
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan
 from reconstruction.solved import Solved
 from reconstruction.stages import Stages
+from reconstruction.views import SegmentedView
 
 
 class Start(NamedTuple):
@@ -29,7 +29,7 @@ class Start(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Source:
     views: int
-    segment: Callable[[Stages], tuple[Setup, Sequence[Cutout]]]
+    segment: Callable[[Stages], tuple[ScanContext, Sequence[SegmentedView]]]
     revolution: str | None = None
     """Shared by the scans that several sensors took together."""
     start: Start | None = None

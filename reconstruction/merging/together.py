@@ -2,25 +2,56 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 
-from geometry.threads import in_parallel
+from geometry.errors import ScanError
 from geometry.transforms import inverse, unit
-from reconstruction.cutout import PosedView
-from reconstruction.fit import fit_of
-from reconstruction.merging.hollows import hollow_of
+from reconstruction.diagnosis import verdict
+from reconstruction.merging.hollows import cavity_of
 from reconstruction.merging.matching import Match, match, match_from
+from reconstruction.merging.siblings import solve_beside
 from reconstruction.merging.source import Source
 from reconstruction.merging.witness import Witness
 from reconstruction.meshing.solid import make_solid
 from reconstruction.recipe import Recipe
-from reconstruction.solved import Solved
+from reconstruction.solved import Solved, fits_of, solve
 from reconstruction.stages import Stages
+from reconstruction.views import PosedView
 
 FROM_BELOW = np.sin(np.radians(15))
 """A view sees the base if it looks up at it this steeply."""
+
+
+def solve_each(
+    sources: Mapping[int, Source], recipe: Recipe, stages: Stages
+) -> tuple[dict[int, Solved], dict[int, int], dict[int, str]]:
+    """The scans that give a model; for some, the scan in whose frame they lie; and why any is refused."""
+    leave_out = verdict.views_to_leave_out(recipe, sum(source.views for source in sources.values()))
+    starts = dict(zip(sources, accumulate((source.views for source in sources.values()), initial=0), strict=False))
+    scans, beside, failures = dict[int, Solved](), {}, dict[int, str]()
+    for id, source in sorted(sources.items(), key=lambda item: item[1].pixel):
+        own = [view - starts[id] for view in leave_out if 0 <= view - starts[id] < source.views]
+        sibling = next(
+            (other for other in scans if other not in failures and source.shares_revolution(sources[other])), None
+        )
+        try:
+            scans[id] = source.solved or _solved(source, scans[sibling] if sibling else None, own, recipe, stages)
+        except ScanError as error:
+            failures[id] = str(error)
+            continue
+        if refusal := scans[id].refusal:
+            failures[id] = refusal
+        elif sibling and scans[id].solid is scans[sibling].solid:
+            beside[id] = sibling
+    return {id: scans[id] for id in sources if id in scans}, beside, failures
+
+
+def _solved(source: Source, sibling: Solved | None, leave_out: list[int], recipe: Recipe, stages: Stages) -> Solved:
+    context, views = source.segment(stages)
+    beside = sibling and solve_beside(sibling, views, context, leave_out, recipe, stages)
+    return beside or solve(views, context, leave_out, recipe, stages)
 
 
 def place(
@@ -73,17 +104,18 @@ def meshed_together(
     poses: list[np.ndarray] = []
     left_out: dict[int, str] = {}
     for id, pose in first_from_scan.items():
-        views += [PosedView(view.cutout, pose @ view.object_from_camera) for view in scans[id].views]
+        views += [PosedView(view.segmented, pose @ view.object_from_camera) for view in scans[id].views]
         left_out |= {len(poses) + view: reason for view, reason in scans[id].left_out.items()}
         poses += list(pose @ scans[id].object_from_camera)
     stages.start("mesh", "Meshing all the views")
     eyes = np.array([view.object_from_camera[:3, 3] for view in views]) - first.solid.mesh.bounds.mean(0) * (1, 1, 0)
     on_table = bool(np.count_nonzero(unit(eyes)[:, 2] < -FROM_BELOW) < 2)
-    solid = make_solid(views, recipe, on_table=on_table)
-    if not on_table and recipe.meshing.method == "fused" and (hollow := hollow_of(solid)):
-        solid = make_solid(views, recipe, on_table=on_table, hollow=hollow)
+    solid = make_solid(views, recipe, on_table=on_table, scans=len(first_from_scan))
+    if not on_table and recipe.meshing.method == "fused" and (cavity := cavity_of(solid)):
+        solid = make_solid(views, recipe, on_table=on_table, scans=len(first_from_scan), cavity=cavity)
     stages.start("check", "Checking the model")
-    fits = list(in_parallel(lambda view: fit_of(solid.mesh, view), views))
+    fits = fits_of(solid, views)
     angles = np.concatenate([scans[id].angles for id in first_from_scan])
     merged = replace(first, views=views, object_from_camera=np.array(poses), angles=angles, left_out=left_out)
-    return replace(merged, solid=solid, fits=fits, meshed=True)
+    refusal = next(verdict.faults_of_model(solid, views, fits, {}), None)
+    return replace(merged, solid=solid, fits=fits, refusal=refusal, meshed=True)

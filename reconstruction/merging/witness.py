@@ -16,9 +16,8 @@ from geometry.pose_search import Shape
 from geometry.rendering import render, render_depth
 from geometry.subdivision import surface_cloud
 from geometry.transforms import inverse, transform_points
-from reconstruction.cutout import PosedView
-from reconstruction.fit import NOTHING
 from reconstruction.merging.onlooker import onlooker_camera, onlooker_pose
+from reconstruction.views import NOTHING, PosedView
 
 MOST_SIGHTS = 16
 FEWEST_AGREEING = 2
@@ -51,18 +50,18 @@ class Witness:
     def of_scan(cls, mesh: Mesh, seen: np.ndarray, views: Sequence[PosedView]) -> Self:
         sights = []
         for view in views[:: -(-len(views) // MOST_SIGHTS)]:
-            cutout = view.cutout
-            readings = np.where(cutout.mask, cutout.surface.depth, cutout.frame.depth)
+            segmented = view.segmented
+            readings = np.where(segmented.mask, segmented.surface.depth, segmented.frame.depth)
             # Where a view reads too deep, the scan's other views know better.
-            drawn = render_depth(mesh, cutout.camera, inverse(view.object_from_camera))
+            drawn = render_depth(mesh, segmented.camera, inverse(view.object_from_camera))
             readings = np.where(drawn > 0, np.minimum(readings, drawn), readings)
-            clear = _cleared(readings, outside=0 if cutout.clipped else NOTHING)
-            sights.append(Sight(cutout.camera, inverse(view.object_from_camera), clear))
-        cutout = views[0].cutout
-        pixel = float(np.median(cutout.surface.depth[cutout.mask])) / cutout.camera.fx
+            clear = _cleared(readings, outside=0 if segmented.clipped else NOTHING)
+            sights.append(Sight(segmented.camera, inverse(view.object_from_camera), clear))
+        segmented = views[0].segmented
+        pixel = float(np.median(segmented.surface.depth[segmented.mask])) / segmented.camera.fx
         assert mesh.colors is not None
         surface = Cloud(mesh.vertices, np.maximum(mesh.colors, 1), mesh.vertex_normals)
-        return cls(surface, seen, sights, max(cutout.noise, pixel / 2), on_table=True)
+        return cls(surface, seen, sights, max(segmented.sensor.noise, pixel / 2), on_table=True)
 
     @classmethod
     def of_model(cls, mesh: Mesh, unseen_faces: np.ndarray, grain: float) -> Self:

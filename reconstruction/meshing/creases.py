@@ -9,8 +9,8 @@ from geometry.kernels import kernel
 from geometry.mesh import Mesh
 from geometry.topology import pieces
 from geometry.transforms import inverse, transform_points, unit
-from reconstruction.cutout import PosedView
 from reconstruction.meshing.smoothing import averaged
+from reconstruction.views import PosedView
 
 BLUNTING = 3.0
 """Depth pixels. Sensors that match windows of a pattern take up to this much off a right-angled edge."""
@@ -58,8 +58,8 @@ def _seen_past(points: np.ndarray, views: Sequence[PosedView], beyond: float) ->
     """The share of the views that saw well beyond each point."""
     counts = np.zeros(len(points), np.float32)
     for view in views:
-        depth, seen = view.cutout.frame.depth, transform_points(inverse(view.object_from_camera), points)
-        counts += depth.take(view.cutout.camera.nearest_pixels(seen)) > seen[:, 2] + beyond
+        depth, seen = view.segmented.frame.depth, transform_points(inverse(view.object_from_camera), points)
+        counts += depth.take(view.segmented.camera.nearest_pixels(seen)) > seen[:, 2] + beyond
     return counts / len(views)
 
 

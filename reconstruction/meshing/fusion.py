@@ -1,70 +1,72 @@
-"""What the views measured about each node of a grid: how far the surface is, or that the sensor saw through it."""
+"""TSDF fusion (Curless and Levoy 1996) with space carving: how far the surface is, or that the sensor saw through."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from geometry.grid import Grid, blurred
+from geometry.grid import Grid
 from geometry.kernels import kernel, moved, projected
 from geometry.threads import in_parallel, in_shares
 from geometry.transforms import inverse, rigid
-from reconstruction.cutout import PosedView
-from reconstruction.fit import NOTHING
+from reconstruction.views import NOTHING, PosedView
 
 BLOCK = 4
 """Nodes along the side of a block, which is skipped whole when a view has the same to say of all of it."""
 SEEN_THROUGH = 0.25
 """The weight of a view that saw through a node, beside 1 for one that saw the surface by it."""
-FLOOR = 3
-"""Bands. A vessel's floor that no view saw is taken to be this thick."""
+SQUARE = np.ones((3, 3), np.uint8)
 SURELY_EMPTY = 4
 """So many views that saw through the whole of a block settle it."""
 
 
-def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fuse(
+    views: Sequence[PosedView], grid: Grid, band: float, behind: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weighted sum of signed distances within `band`, the sum of the weights, and how hidden each node is.
 
-    The last is 1 deep inside the space that the object hides from every view, and falls off towards its bounds.
+    The last is the share of the views from which the object hides it.
+    `band` is the truncation distance, and a reading counts up to `behind` past it. It is quickest if the first views are far apart.
     """
     sums, weights = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
     cleared = np.zeros([side // BLOCK for side in grid.shape], np.float32)
     hidden = np.zeros_like(cleared)
     object_from_node = rigid(translation=grid.origin) @ np.diag([grid.spacing] * 3 + [1])
 
-    finest = min(view.cutout.pixel for view in views)
+    finest = min(view.segmented.sensor.pixel for view in views)
 
     def prepare(view: PosedView) -> tuple:
-        cutout, surface = view.cutout, view.cutout.surface
-        readings = np.where(surface.trust > 0, surface.depth, cutout.frame.depth)
+        segmented, surface = view.segmented, view.segmented.surface
+        readings = np.where(surface.trust > 0, surface.depth, segmented.frame.depth)
+        if segmented.silhouette is not None:
+            readings[segmented.silhouette < 0] = 2 * segmented.sensor.distance
         # A reading between a nearer and a farther one mixes the two, and clears only up to the nearer.
-        square = np.ones((3, 3), np.uint8)
-        nearest = cv2.erode(np.where(readings > 0, readings, NOTHING), square)
-        mixed = np.minimum(readings - nearest, cv2.dilate(readings, square) - readings) > 2 * band
-        clear = np.where(mixed, nearest, readings) - np.float32(cutout.noise / 2)
+        nearest = cv2.erode(np.where(readings > 0, readings, NOTHING), SQUARE)
+        mixed = np.minimum(readings - nearest, cv2.dilate(readings, SQUARE) - readings) > 2 * band
+        clear = np.where(mixed, nearest, readings) - np.float32(segmented.sensor.noise / 2)
         camera_from_node = inverse(view.object_from_camera) @ object_from_node
-        block_pixels = BLOCK * grid.spacing * np.sqrt(3) * cutout.camera.fx / max(surface.depth.max() / 1.2, 0.05)
+        block_pixels = BLOCK * grid.spacing * np.sqrt(3) * segmented.camera.fx / segmented.sensor.distance
         around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)
         limits = cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)
-        worth = min(1.3 * finest / cutout.pixel, 1) ** 2  # or a coarse sensor would carve off what a fine one saw
-        hiding = _hiding(view, FLOOR * band)
+        worth = (
+            min(np.sqrt(2) * finest / segmented.sensor.pixel, 1) ** 2
+        )  # or a coarse sensor would carve off what a fine one saw
         return (
             surface.depth,
-            hiding,
             surface.facing,
             surface.trust,
             clear,
             *limits,
             camera_from_node,
-            cutout.camera.lens,
+            segmented.camera.lens,
             worth,
         )
 
-    prepared = list(in_parallel(prepare, [view for first in range(5) for view in views[first::5]]))  # far apart first
+    prepared = list(in_parallel(prepare, views))
 
     def add(start: int, stop: int) -> None:
         for view in prepared:
-            _add_view(*view, grid.spacing, band, start, stop, sums, weights, cleared, hidden)
+            _add_view(*view, grid.spacing, band, behind, start, stop, sums, weights, cleared, hidden)
 
     in_shares(add, len(cleared))
     by_block = (cleared.shape[0], BLOCK, cleared.shape[1], BLOCK, -1)
@@ -72,25 +74,12 @@ def fuse(views: Sequence[PosedView], grid: Grid, band: float) -> tuple[np.ndarra
     weights.reshape(by_block)[:] += cleared
     sums.reshape(by_block)[:] += cleared * np.float32(band)
     blocks = Grid(grid.origin + grid.spacing * (BLOCK - 1) / 2, BLOCK * grid.spacing, hidden.shape)
-    hull = np.clip((hidden / len(views) - 0.7) * 4, 0, 1)
-    return sums, weights, blocks.resampled(blurred(hull, 0.7), grid)
-
-
-def _hiding(view: PosedView, floor: float) -> np.ndarray:
-    """The depth behind which the object hides space: negative where it may be any, and 0 beside the object.
-
-    A shadow within the object, as in a bowl, is taken to fall on a `floor` of this height.
-    """
-    cutout, (*up, eye) = view.cutout, view.object_from_camera[2]
-    shaded, hiding = np.nonzero(cutout.shaded), cutout.surface.depth.copy()
-    hiding[shaded] = np.maximum((floor - eye) / (cutout.rays[shaded] @ up), 0)
-    return hiding if cutout.blind is None else np.where(cutout.blind, cutout.blind, hiding)
+    return sums, weights, blocks.resampled(hidden / len(views), grid)
 
 
 @kernel
 def _add_view(
     depths: np.ndarray,
-    hiding: np.ndarray,
     facing: np.ndarray,
     trust: np.ndarray,
     clear: np.ndarray,
@@ -101,6 +90,7 @@ def _add_view(
     worth: float,
     spacing: float,
     band: float,
+    behind: float,
     start: int,
     stop: int,
     sums: np.ndarray,
@@ -109,7 +99,7 @@ def _add_view(
     hidden: np.ndarray,
 ) -> None:
     height, width = depths.shape
-    middle, radius, reach = (BLOCK - 1) / 2, spacing * (BLOCK - 1) * np.sqrt(3) / 2, 2 * band
+    middle, radius, reach = (BLOCK - 1) / 2, spacing * (BLOCK - 1) * np.sqrt(3) / 2, 2 * behind
     for bi in range(start, stop):
         for bj in range(cleared.shape[1]):
             for bk in range(cleared.shape[2]):
@@ -117,8 +107,8 @@ def _add_view(
                 u, v = projected(lens, x, y, z)
                 if not (z > 2 * radius and 0 <= u < width - 1 and 0 <= v < height - 1):
                     continue
-                hidden[bi, bj, bk] += 0 != hiding[int(v + 0.5), int(u + 0.5)] < z
-                if z - radius > farthest[int(v + 0.5), int(u + 0.5)] + band:
+                hidden[bi, bj, bk] += 0 < depths[int(v + 0.5), int(u + 0.5)] < z
+                if z - radius > farthest[int(v + 0.5), int(u + 0.5)] + behind:
                     continue
                 if z + radius < least_clear[int(v + 0.5), int(u + 0.5)] - band:
                     cleared[bi, bj, bk] += worth
@@ -137,8 +127,8 @@ def _add_view(
                     depth = z + di * iz + dj * jz + dk * kz
                     gap = depths[row, column] - depth
                     distance = gap * max(facing[row, column], 0.4)
-                    if abs(gap) < reach and abs(distance) < band:
-                        weight = trust[row, column] * min(1 + distance / band, 1)
+                    if abs(gap) < reach and -behind < distance < band:
+                        weight, distance = trust[row, column] * min(1 + distance / behind, 1), max(distance, -band)
                     else:
                         distance, weight = band, SEEN_THROUGH * (depth < clear[row, column])
                     sums[bi * BLOCK + i, bj * BLOCK + j, bk * BLOCK + k] += worth * weight * distance

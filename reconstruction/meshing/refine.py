@@ -9,8 +9,8 @@ from geometry.kernels import kernel, moved, projected, turned
 from geometry.mesh import Mesh
 from geometry.threads import in_shares
 from geometry.transforms import inverse
-from reconstruction.cutout import PosedView
 from reconstruction.meshing.smoothing import averaged, neighbor_means
+from reconstruction.views import PosedView
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,22 @@ def measure(mesh: Mesh, views: Sequence[PosedView], reach: float) -> Measured:
     """Only readings within `reach` of a vertex count."""
     sums = np.zeros((len(mesh.vertices), 3), np.float32)
     normals = mesh.vertex_normals
-    quietest = min(view.cutout.noise for view in views)
+    quietest = min(view.segmented.sensor.noise for view in views)
     cameras = inverse(np.array([view.object_from_camera for view in views]))
 
     def add(start: int, stop: int) -> None:
         share = mesh.vertices[start:stop], normals[start:stop], sums[start:stop]
         for view, camera_from_object in zip(views, cameras, strict=True):
-            cutout = view.cutout
-            images = cutout.frame.depth, cutout.surface.trust, cutout.surface.normals
-            _add_view(*images, camera_from_object, cutout.camera.lens, (quietest / cutout.noise) ** 2, reach, *share)
+            segmented = view.segmented
+            images = segmented.frame.depth, segmented.surface.trust, segmented.surface.normals
+            _add_view(
+                *images,
+                camera_from_object,
+                segmented.camera.lens,
+                (quietest / segmented.sensor.noise) ** 2,
+                reach,
+                *share,
+            )
 
     in_shares(add, len(normals))
     offsets, squares, weights = sums.T.copy()

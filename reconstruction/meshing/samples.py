@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from geometry.cloud import cube_numbers
 from geometry.transforms import transform_directions, transform_points
-from reconstruction.cutout import PosedView
+from reconstruction.views import PosedView, SegmentedView
 
 MOST_SAMPLES = 120_000
 
@@ -24,27 +25,34 @@ class Samples:
     pixel: float
     """The width on the object of the finest sensor's pixels."""
     noise: float
-    blind_reach: float
+    dropout_reach: float
     """How far beyond the points the parts that give no depth go."""
 
     @classmethod
     def of(cls, views: Sequence[PosedView]) -> Self:
         points, normals, trust, widths = [], [], [], []
         for view in views:
-            cutout, pixels = view.cutout, view.cutout.pixels(MOST_SAMPLES // len(views))
-            points.append(transform_points(view.object_from_camera, cutout.points(pixels)))
-            normals.append(transform_directions(view.object_from_camera, cutout.normals(pixels)))
-            trust.append(cutout.surface.trust.take(pixels))
-            widths.append(cutout.surface.depth.take(pixels).mean() / cutout.camera.fx)
+            segmented, pixels = view.segmented, view.segmented.pixels(MOST_SAMPLES // len(views))
+            points.append(transform_points(view.object_from_camera, segmented.points(pixels)))
+            normals.append(transform_directions(view.object_from_camera, segmented.normals(pixels)))
+            trust.append(segmented.surface.trust.take(pixels))
+            widths.append(segmented.surface.depth.take(pixels).mean() / segmented.camera.fx)
         pixel = float(np.quantile(widths, 0.25))
         seen_by = np.repeat(np.arange(len(views)), [len(each) for each in points])
         joined = np.vstack(points)
         agreed = _agreed(joined, seen_by, 4 * pixel, len(views))
         joined, columns = joined[agreed], joined[agreed].T.copy()
-        noise = float(np.median([view.cutout.noise for view in views]))
+        noise = float(np.median([view.segmented.sensor.noise for view in views]))
         low, high = columns.min(1).astype(float), columns.max(1).astype(float)
-        blind = float(np.quantile([view.cutout.blind_reach for view in views], 0.8))
-        return cls(joined, np.vstack(normals)[agreed], np.concatenate(trust)[agreed], low, high, pixel, noise, blind)
+        reach = float(np.quantile([_dropout_reach(view.segmented) for view in views], 0.6))
+        return cls(joined, np.vstack(normals)[agreed], np.concatenate(trust)[agreed], low, high, pixel, noise, reach)
+
+
+def _dropout_reach(view: SegmentedView) -> float:
+    if view.silhouette is None or view.silhouette.max() < 1:
+        return 0
+    distances = cv2.distanceTransform((~view.mask).view(np.uint8), cv2.DIST_L2, 3)
+    return view.sensor.pixel * float(distances[view.silhouette > 0].max())
 
 
 def _agreed(points: np.ndarray, seen_by: np.ndarray, cell: float, views: int) -> np.ndarray:

@@ -28,8 +28,29 @@ def relaxed(mesh: Mesh, fixed: np.ndarray, rounds: int) -> Mesh:
     return replace(mesh, vertices=vertices)
 
 
+def faired(mesh: Mesh, weights: np.ndarray, fixed: np.ndarray) -> Mesh:
+    """Bi-Laplacian smoothing of what was hardly measured: a thin rim lightly, and a wide stretch again and again."""
+    freedom = (~fixed / (1 + weights * weights)).astype(np.float32)[:, None]
+    mesh = _bilaplacian(mesh, freedom)
+    if np.count_nonzero(freedom > 0.5) < len(freedom) / 50:
+        return mesh
+    wide = freedom * averaged(mesh, np.sqrt(freedom).repeat(3, 1), rounds=6)[:, :1] ** 6
+    faces = (wide[mesh.faces, 0] > 0.02).any(1)
+    part, inner = mesh.with_faces(faces), np.unique(mesh.faces[faces])
+    for _ in range(6):
+        part = _bilaplacian(part, wide[inner])
+    mesh.vertices[inner] = part.vertices
+    return mesh
+
+
+def _bilaplacian(mesh: Mesh, shares: np.ndarray) -> Mesh:
+    """Blurring twice and taking the difference back avoids shrinking."""
+    once = averaged(mesh, mesh.vertices, rounds=4)
+    return replace(mesh, vertices=mesh.vertices + shares * (2 * once - averaged(mesh, once, rounds=4) - mesh.vertices))
+
+
 def smoothed(mesh: Mesh, weights: np.ndarray, rounds: int, fixed: np.ndarray) -> Mesh:
-    """Average the normals of like faces, then fit the vertices to them. Less measured parts give way more."""
+    """Bilateral normal filtering (Sun et al. 2007), then vertices that fit the normals. The unmeasured yields more."""
     faces, fans = mesh.faces, _fans(mesh.faces, len(mesh.vertices))
     normals, areas = unit(mesh.face_vectors), mesh.face_areas
     sharpness = (2 / (0.35 + 0.5 / (1 + weights)) ** 2).astype(np.float32)

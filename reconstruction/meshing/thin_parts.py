@@ -1,30 +1,35 @@
-"""Keeping walls and limbs that are thinner than the sensor can tell, whose two sides cancel in fusion."""
+"""Readings that fusion has lost. The two sides of a wall that is thinner than the sensor can tell cancel in a TSDF."""
+
+from itertools import product
 
 import numpy as np
 
 from geometry.grid import Grid, blurred
+from geometry.transforms import unit
 from reconstruction.meshing.samples import Samples
 
-FEWEST_LOST = 0.015
-"""Of the points. Fewer are the fringes that every sensor makes."""
-SHEET = 0.4
-"""Of the density of points on the surface. Stray points are spread thinner."""
+SPARSEST_SHEET = 0.2
+"""Of the usual density of readings: a wall that only a few views saw is a wall all the same."""
 
 
-def keep_thin_parts(field: np.ndarray, grid: Grid, samples: Samples, band: float) -> None:
-    """Put a shell about the points that lie close together with no solid near them."""
-    some = np.s_[:: len(samples.points) // 5000 + 1]
-    doubt = max(samples.pixel, 2 * samples.noise)
-    if _lost(field, grid, samples.points[some], doubt * samples.normals[some]).mean() < FEWEST_LOST:
-        return
-    lost = _lost(field, grid, samples.points, doubt * samples.normals)
-    blur = max(0.6 * samples.pixel / grid.spacing, 0.8)
-    counts = grid.splat(samples.points, np.column_stack([np.ones(len(lost)), lost]))
-    density, of_lost = blurred(counts[..., 0], blur), blurred(counts[..., 1], 2 * blur)
-    shell = band * (SHEET - density / np.median(grid.sample(density, samples.points[some])))
-    np.minimum(field, shell, out=field, where=of_lost > 0.1 * blurred(counts[..., 0], 2 * blur) + 1e-6)
+def lost_readings(field: np.ndarray, grid: Grid, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Which readings have no solid just before or behind them, and which have none anywhere near."""
+    outward = max(samples.pixel, 2 * samples.noise, grid.spacing) * samples.normals
+    lost = np.ones(len(outward), bool)
+    for depth in (1, 0, 2, -1):
+        lost[lost] = grid.sample(field, samples.points[lost] - depth * outward[lost]) > 0
+    around = 3 * max(samples.pixel, grid.spacing) * unit(np.array(list(product((-1.0, 0, 1), repeat=3))))
+    far = lost.copy()
+    far[lost] = (
+        grid.sample(field, (samples.points[lost, None] + around).reshape(-1, 3)).reshape(-1, len(around)).min(1) > 0
+    )
+    return lost, far
 
 
-def _lost(field: np.ndarray, grid: Grid, points: np.ndarray, outward: np.ndarray) -> np.ndarray:
-    """Which points have no solid just before or behind them."""
-    return np.min([grid.sample(field, points - depth * outward) for depth in (-0.7, 0, 0.7, 1.4, 2.1)], 0) > 0
+def sheets_of(lost: np.ndarray, far: np.ndarray, grid: Grid, samples: Samples) -> np.ndarray:
+    """The density of the lost readings that lie near far ones, which sums to 1 across a sheet."""
+    blur = max(samples.pixel / grid.spacing / 2, 1)
+    counts = grid.splat(samples.points, np.column_stack([np.ones(len(far)), lost, far]))
+    sheet = SPARSEST_SHEET * np.median(grid.sample(blurred(counts[..., 0], blur), samples.points))
+    density = blurred(counts[..., 1] * (blurred(counts[..., 2], 3 * blur) > sheet / 10), blur)
+    return density / np.maximum(blurred(density, blur) * np.sqrt(2), sheet) / np.float32(np.sqrt(2 * np.pi) * blur)

@@ -8,11 +8,11 @@ import numpy as np
 
 from geometry.cloud import Cloud
 from geometry.transforms import inverse, transform_points
-from reconstruction.cutout import Cutout
 from reconstruction.recipe import Registration
+from reconstruction.views import SegmentedView
 
 
-def chained(cutouts: Sequence[Cutout], coarse: np.ndarray, settings: Registration) -> np.ndarray:
+def chained_icp(views: Sequence[SegmentedView], coarse: np.ndarray, settings: Registration) -> np.ndarray:
     """object_from_camera (views, 4, 4), from the `coarse` poses that the table gives.
 
     A view that slides out of ICP's reach of its coarse pose gets that pose, or a mug would grow a second handle.
@@ -23,7 +23,7 @@ def chained(cutouts: Sequence[Cutout], coarse: np.ndarray, settings: Registratio
     criteria = icp.ICPConvergenceCriteria(1, settings.icp_threshold, settings.icp_iterations)
     method, reach = icp.TransformationEstimationPointToPlane(), settings.icp_reach_mm / 1000
     poses = [coarse[0]]
-    for index, (before, cloud) in enumerate(pairwise(map(_cloud, cutouts))):
+    for index, (before, cloud) in enumerate(pairwise(map(_cloud, views))):
         start = inverse(coarse[index]) @ coarse[index + 1]
         step = icp.registration_icp(cloud, before, reach, start, method, criteria).transformation
         pose = poses[-1] @ step.round(7)  # its threads add in any order, which shows in the last digits
@@ -33,6 +33,6 @@ def chained(cutouts: Sequence[Cutout], coarse: np.ndarray, settings: Registratio
     return np.array(poses)
 
 
-def _cloud(cutout: Cutout) -> Any:
-    pixels = cutout.pixels()
-    return Cloud(cutout.points(pixels), np.zeros((len(pixels), 3), np.uint8), cutout.normals(pixels)).as_open3d()
+def _cloud(view: SegmentedView) -> Any:
+    pixels = view.pixels()
+    return Cloud(view.points(pixels), np.zeros((len(pixels), 3), np.uint8), view.normals(pixels)).as_open3d()

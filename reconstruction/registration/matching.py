@@ -1,30 +1,21 @@
-"""How well pairs of views agree in shape and colour, and how their poses should change to agree better."""
+"""Dense alignment of pairs of views: point-to-plane and photometric residuals under projective association.
 
-from collections.abc import Sequence
+The residuals are those of Chen and Medioni (1992) and Steinbruecker, Sturm and Cremers (2011), with Cauchy weights.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from geometry.camera import Box
 from geometry.kernels import kernel, motion_row, moved, projected, turned
-from geometry.threads import in_parallel, in_shares
-from reconstruction.cutout import Cutout
-from reconstruction.segmentation.prints import DARK
+from geometry.threads import in_shares
 
-SAMPLES, FEW_SAMPLES, FEWEST_SAMPLES = 600, 200, 120
-FAINTEST_PRINT = 0.015
-"""A smaller difference in log colour is lighting, not print."""
-FAINTEST_HUE = 0.01
-DEPTH, NORMAL, PRINT, HUE, TRUST, CHANNELS = 0, 1, 4, 7, 9, 10
-TRIED, MATCHED, SHAPE_COST, PRINT_UNLIKE, PRINTS, HUE_UNLIKE, HUES, TOTALS = range(8)
-
-
-@dataclass(frozen=True)
-class Scales:
-    """The differences that still count as agreement."""
-
-    shape: float
-    color: float
+DEPTH, NORMAL, ALBEDO, HUE, TRUST, CHANNELS = 0, 1, 4, 7, 9, 10
+"""The channels of a packed pixel. A sample has its x and y after them."""
+TRIED, MATCHED, SHAPE_COST, GAPS, ALBEDO_UNLIKE, ALBEDOS, HUE_UNLIKE, HUES, TOTALS = range(9)
+FAINTEST_HUE = 0.04
+UNSEEN = 0.3
+"""What a sample counts against a pose when the other view has no say in it, beside 1 when it contradicts it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,120 +23,59 @@ class Agreement:
     """For each pair. Shape and colour each give equations for a twist of the first view in the second's camera."""
 
     hessian: np.ndarray
+    """(pairs, 2, 6, 6)."""
     gradient: np.ndarray
-    totals: np.ndarray
-
-    @property
-    def shape_costs(self) -> np.ndarray:
-        """0 is perfect; 1 is no agreement among the points that the second view should see."""
-        tried, matched = self.totals[:, TRIED], self.totals[:, MATCHED]
-        return (self.totals[:, SHAPE_COST] + tried - matched + 1) / (tried + 1)
-
-    @property
-    def color_costs(self) -> np.ndarray:
-        """0 is the same print and hues; 1 is unrelated ones, or none."""
-        totals, plain = self.totals, 0.1 * self.totals[:, MATCHED] + 1
-        of_print, of_hue = (
-            (totals[:, part] + plain) / (totals[:, part + 1] + plain) for part in (PRINT_UNLIKE, HUE_UNLIKE)
-        )
-        return (of_print + of_hue) / 2
+    shape_costs: np.ndarray
+    """0 is perfect; 1 is no agreement among the points that the second view should see."""
+    albedo_costs: np.ndarray
+    hue_costs: np.ndarray
+    """0 is the same texture; 1 is an unrelated one, or none."""
+    textured: np.ndarray
+    """The share of the matched samples that have a texture."""
+    gaps: np.ndarray
+    """The mean distance between the two surfaces, where they match."""
 
     @property
     def costs(self) -> np.ndarray:
-        return 2 * self.shape_costs + self.color_costs
+        return 2 * self.shape_costs + (self.albedo_costs + self.hue_costs) / 2
 
 
-class Matcher:
-    """The views of a scan, packed so that one call compares many pairs of them."""
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Images of many views in one array, so that one call compares many pairs of them."""
 
-    def __init__(self, cutouts: Sequence[Cutout], *, up_known: bool) -> None:
-        self.views, self._up_known = len(cutouts), up_known
-        boxes = [Box.of(cutout.mask) for cutout in cutouts]
-        cameras = [cutout.camera.cropped(box) for cutout, box in zip(cutouts, boxes, strict=True)]
-        sizes = [camera.width * camera.height for camera in cameras]
-        self._layout = np.column_stack([np.cumsum([0, *sizes[:-1]]), [camera.shape for camera in cameras]])
-        self._lenses = np.array([cutout.camera.lens for cutout in cutouts])
-        self._lenses[:, 2:4] -= [box[:2] for box in boxes]
-        self._maps = np.zeros((sum(sizes), CHANNELS), np.float32)
-        self._samples = np.zeros((len(cutouts), SAMPLES, CHANNELS + 2), np.float32)
-        colors = np.vstack([each.colors.reshape(-1, 3)[each.pixels(200)] for each in cutouts[:: len(cutouts) // 8 + 1]])
-        self._usual_hue = ((colors + DARK) / (colors + DARK).sum(1, keepdims=True)).mean(0)
-        list(in_parallel(lambda view: self._pack(cutouts[view], boxes[view], view), range(len(cutouts))))
-        samples = self._samples[self._samples[..., TRUST] > 0]
-        self.points = np.column_stack([samples[:, CHANNELS:], samples[:, DEPTH]])[:: len(samples) // 4000 + 1]
-        """Some of the object's points (n, 3) from all views, in the camera's frame."""
-        sums = self._samples[..., [CHANNELS, CHANNELS + 1, DEPTH]].sum(1)
-        self.sights = sums / sums[:, 2:]
-        """The ray (views, 3) to the middle of the object."""
-        details = samples[::7, PRINT : PRINT + 3]
-        self.contrast = max(0.5 * float(np.sqrt(np.nansum(details**2) / details.size)), FAINTEST_PRINT)
-        self.noise = cutouts[0].noise
-        self.pixel = float(np.median(self.points[:, 2])) / cutouts[0].camera.fx
-
-    def _pack(self, cutout: Cutout, box: Box, view: int) -> None:
-        start, height, width = self._layout[view]
-        surface, maps = cutout.surface, self._maps[start : start + height * width]
-        images = surface.depth, surface.normals, cutout.print, cutout.colors, surface.trust
-        _pack(*images, self._usual_hue, *box, maps)
-        good = np.flatnonzero(surface.trust[box.slices] > 0.3)
-        good = good if len(good) > FEWEST_SAMPLES else np.flatnonzero(cutout.mask[box.slices])
-        # Print comes early in the order, since a few letters on a plain can are all that tells its angle.
-        printed = np.nan_to_num(np.abs(maps[good, PRINT + 1])).clip(0, 0.15)
-        # So do the walls, which tell a box's angle though a raised sensor sees mostly its top.
-        walls = np.abs(maps[good, NORMAL : NORMAL + 3] @ cutout.table_from_camera[2, :3]) < 0.7
-        favor = np.where(walls & self._up_known, 1 / np.clip(2 * walls.mean(), 0.2, 1), 1)
-        order = np.random.default_rng(view).exponential(size=len(good)) / (favor * (printed + 0.02))
-        tiers = np.split(good[np.argsort(order)[:SAMPLES]], [FEWEST_SAMPLES, FEW_SAMPLES])
-        pixels = np.concatenate([np.sort(tier) for tier in tiers])  # neighbours in memory are quicker to read
-        rays = cutout.rays[box.slices][np.unravel_index(pixels, (height, width))]
-        self._samples[view, : len(pixels)] = np.hstack([maps[pixels], rays[:, :2] * maps[pixels, DEPTH, None]])
-
-    def scales(self, looseness: float = 1) -> Scales:
-        return Scales(looseness * max(self.noise, 0.8 * self.pixel), np.sqrt(looseness) * self.contrast)
+    maps: np.ndarray
+    """(pixels, CHANNELS). A pixel without TRUST has only its reading."""
+    layout: np.ndarray
+    """Each view's first pixel, height and width."""
+    lenses: np.ndarray
+    samples: np.ndarray
+    """(views, samples, CHANNELS + 2), the most telling first."""
+    contrast: float
+    """The difference in albedo that still counts as agreement."""
+    outside: float
+    """What a sample counts against a pose when it misses the other image."""
 
     def compare(
-        self, pairs: np.ndarray, second_from_first: np.ndarray, scales: Scales, samples: int, *, solve: bool = False
+        self, pairs: np.ndarray, second_from_first: np.ndarray, gap: float, looseness: float, samples: int, solve: bool
     ) -> Agreement:
-        """Compare pairs (n, 2) of views under transforms (n, 4, 4), at the first view's first `samples` samples."""
+        """Compare pairs (n, 2) under transforms (n, 4, 4). `gap` times `looseness` still counts as agreement."""
         equations, totals = np.zeros((len(pairs), 2, 7, 7)), np.zeros((len(pairs), TOTALS))
         pairs, transforms = np.ascontiguousarray(pairs, np.int64), np.ascontiguousarray(second_from_first)
+        scales = float(gap * looseness), float(self.contrast * np.sqrt(looseness)), float(self.outside)
 
         def work(start: int, stop: int) -> None:
             rows = np.empty((2, 7, 3 * samples), np.float32)
-            views = self._maps, self._layout, self._lenses, self._samples
             share = pairs[start:stop], transforms[start:stop], equations[start:stop], totals[start:stop]
-            _compare(*views, *share, rows, scales.shape, scales.color, solve)
+            _compare(self.maps, self.layout, self.lenses, self.samples, *share, rows, *scales, solve)
 
         in_shares(work, len(pairs))
-        return Agreement(equations[..., :6, :6], equations[..., :6, 6], totals)
-
-
-@kernel
-def _pack(
-    depth: np.ndarray,
-    normals: np.ndarray,
-    details: np.ndarray,
-    colors: np.ndarray,
-    trust: np.ndarray,
-    usual_hue: np.ndarray,
-    left: int,
-    top: int,
-    right: int,
-    bottom: int,
-    maps: np.ndarray,
-) -> None:
-    for v in range(top, bottom):
-        for u in range(left, right):
-            if depth[v, u] > 0:
-                pixel = (v - top) * (right - left) + u - left
-                maps[pixel, DEPTH], maps[pixel, TRUST] = depth[v, u], trust[v, u]
-                for axis in range(3):
-                    maps[pixel, NORMAL + axis], maps[pixel, PRINT + axis] = normals[v, u, axis], details[v, u, axis]
-                brightness = 3 * DARK + colors[v, u, 0] + colors[v, u, 1] + colors[v, u, 2]
-                for channel in range(2):
-                    maps[pixel, HUE + channel] = (colors[v, u, 2 * channel] + DARK) / brightness - usual_hue[
-                        2 * channel
-                    ]
+        tried, matched = totals[:, TRIED], totals[:, MATCHED]
+        plain, few = matched / 10 + 1, samples / 30
+        albedo, hue = ((totals[:, at] + plain) / (totals[:, at + 1] + plain) for at in (ALBEDO_UNLIKE, HUE_UNLIKE))
+        shape = (totals[:, SHAPE_COST] + tried - matched + few) / (tried + few)
+        textured, gaps = (totals[:, at] / (matched + 1) for at in (ALBEDOS, GAPS))
+        return Agreement(equations[..., :6, :6], equations[..., :6, 6], shape, albedo, hue, textured, gaps)
 
 
 @kernel
@@ -161,6 +91,7 @@ def _compare(
     rows: np.ndarray,
     shape_scale: float,
     color_scale: float,
+    outside: float,
     solve: bool,
 ) -> None:
     """Project each sample into the second view. Its point-to-plane and colour differences are weighted rows."""
@@ -175,17 +106,20 @@ def _compare(
                 break
             x, y, z = moved(transform, sample[CHANNELS], sample[CHANNELS + 1], sample[DEPTH])
             nx, ny, nz = turned(transform, sample[NORMAL], sample[NORMAL + 1], sample[NORMAL + 2])
-            if z < 0.01 or nx * x + ny * y + nz * z > -0.25 * z:
+            if z <= 0 or nx * x + ny * y + nz * z > -0.25 * z:
                 continue
-            total[TRIED] += 1
             u, v = projected(lens, x, y, z)
             if not (0 <= u < width - 1 and 0 <= v < height - 1):
+                total[TRIED] += outside
                 continue
             a = start + int(v) * width + int(u)
             b, c, d = a + 1, a + width, a + width + 1
             trust = min(maps[a, TRUST], maps[b, TRUST], maps[c, TRUST], maps[d, TRUST]) * sample[TRUST]
-            if trust == 0:
+            behind = min(maps[a, DEPTH], maps[d, DEPTH]) - z
+            if trust == 0 or behind < -10 * shape_scale:
+                total[TRIED] += 1 if behind > shape_scale else UNSEEN
                 continue
+            total[TRIED] += 1
             right, lower = np.float32(u - int(u)), np.float32(v - int(v))
             for channel in range(CHANNELS):
                 upper_step, lower_step = maps[b, channel] - maps[a, channel], maps[d, channel] - maps[c, channel]
@@ -201,19 +135,20 @@ def _compare(
                 continue
             total[MATCHED] += 1
             total[SHAPE_COST] += 1 - near
+            total[GAPS] += abs(gap)
             if solve:
                 _row(rows[0], shapes, x, y, z, nx, ny, nz, gap, np.sqrt(trust) * near / shape_scale)
                 shapes += 1
             hue_difference, hue_strength = _differences(seen, sample, HUE, 2)
-            total[HUE_UNLIKE] += hue_difference / (hue_strength + 16 * FAINTEST_HUE**2)
-            total[HUES] += hue_strength / (hue_strength + 16 * FAINTEST_HUE**2)
-            difference, strength = _differences(seen, sample, PRINT, 3)
+            total[HUE_UNLIKE] += hue_difference / (hue_strength + FAINTEST_HUE**2)
+            total[HUES] += hue_strength / (hue_strength + FAINTEST_HUE**2)
+            difference, strength = _differences(seen, sample, ALBEDO, 3)
             if np.isnan(difference):
                 continue
-            total[PRINT_UNLIKE] += difference / (strength + 4 * color_scale**2)
-            total[PRINTS] += strength / (strength + 4 * color_scale**2)
+            total[ALBEDO_UNLIKE] += difference / (strength + (2 * color_scale) ** 2)
+            total[ALBEDOS] += strength / (strength + (2 * color_scale) ** 2)
             alike = 1 / (1 + difference / color_scale**2)
-            for channel in range(PRINT, PRINT + 3 * solve):
+            for channel in range(ALBEDO, ALBEDO + 3 * solve):
                 gx, gy = across[channel] * lens[0] / z, down[channel] * lens[1] / z
                 weight = np.sqrt(trust * near / 3) * alike / color_scale
                 _row(rows[1], colors, x, y, z, gx, gy, -(gx * x + gy * y) / z, seen[channel] - sample[channel], weight)
@@ -235,7 +170,7 @@ def _differences(one: np.ndarray, other: np.ndarray, first: int, count: int) -> 
 
 @kernel
 def _square(rows: np.ndarray, count: int, products: np.ndarray) -> None:
-    for one in range(7):
+    for one in range(len(rows)):
         for other in range(one + 1):
             product = np.float32(0)
             for index in range(count):

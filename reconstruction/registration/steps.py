@@ -1,37 +1,93 @@
-"""Searching for the steps between views, which may be too uneven for small corrections to reach."""
+"""Measuring the step from each view to the next, by trying every turn. Nothing is assumed of their sum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from geometry.transforms import inverse, transform_points, turn_about_z
-from reconstruction.registration.matching import FEWEST_SAMPLES, Matcher
-from reconstruction.registration.revolution import Revolution
+from geometry.transforms import adjoint, inverse, rigid, turn_about_z, unit, yaw
+from reconstruction.registration.matcher import FEWEST_SAMPLES, Matcher
+from reconstruction.registration.trajectory import WIDEST_GAP
+
+NOT_THE_TURN = [0, 1, 3, 4, 5]
+"""The parts of a twist that may be fitted for each turn that is tried."""
+LOOSE = 1.5
+"""The looseness at which poses are judged that are not yet polished."""
+SETTLING = (12, 12, 8, 6, 4, 3, 2)
+"""The loosenesses that lead there from a rough guess."""
+UNEVEN = 0.15
+"""The cost of a step that is twice the usual one, or none. Where the views cannot tell, the usual one wins."""
 
 
-def searched_angles(matcher: Matcher, start: Revolution) -> np.ndarray | None:
-    """Angles from trying every step between neighbouring views, or None if the steps are as they were taken to be."""
-    views, direction = np.arange(matcher.views), np.sign(start.angles[-1] - start.angles[0])
-    pairs = start.neighbors
-    steps = np.diff(start.angles, append=start.angles[0] + direction * 2 * np.pi)
-    reach = np.clip(1.2 * np.median(np.abs(steps)), np.radians(8), np.radians(30))
-    radius = radius_of(matcher, start)
-    offsets = np.linspace(-reach, reach, 2 * int(np.clip(reach * radius / (1.5 * matcher.pixel), 6, 40)) + 1)
-    tables = start.table_from_camera
-    tried = inverse(tables)[pairs[:, 1], None] @ turn_about_z(steps[:, None] + offsets) @ tables[:, None]
-    agreement = matcher.compare(
-        pairs.repeat(len(offsets), 0), tried.reshape(-1, 4, 4), matcher.scales(1.5), FEWEST_SAMPLES
-    )
-    costs = agreement.costs.reshape(len(views), -1)
-    standing = np.abs(steps[:, None] + offsets) < 0.4 * np.abs(steps[:, None])  # shadows and highlights match there
-    standing[-1] = False
-    best = (costs + 0.15 * (offsets / reach) ** 2 + 0.4 * standing).argmin(1)
-    found = steps + offsets[best] * (costs[views, best] < costs[:, len(offsets) // 2] - 0.08)
-    if np.abs(found - steps).max() * radius < 2 * matcher.pixel or direction * found[:-1].sum() < 1.3 * np.pi:
-        return None
-    if abs(found.sum() - steps.sum()) < 0.5 and costs[-1, best[-1]] < 1.5 * np.median(costs[views, best]):
-        found -= (found.sum() - steps.sum()) / len(found)  # the last view meets the first
-    return start.angles[0] + np.cumsum([0, *found[:-1]])
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """For some pairs of views, the best motion with each of the turns."""
+
+    turns: np.ndarray
+    costs: np.ndarray
+    """(pairs, turns)."""
+    second_from_first: np.ndarray
+    """(pairs, turns, 4, 4)."""
+
+    def usual(self, counted: np.ndarray) -> float:
+        """The turn near which the counted pairs fit best. Of a pattern's repeats, the smaller turn wins."""
+        near = np.abs(self.turns - self.turns[:, None]) <= np.abs(self.turns[:, None]) / 3
+        fits = [self.costs[counted][:, around].min(1).mean() for around in near]
+        around = near[np.argmin(fits + UNEVEN * np.abs(self.turns) / np.pi)]
+        return float(np.median(self.turns[around][self.costs[counted][:, around].argmin(1)]))
+
+    def likeliest(self, expected: np.ndarray, spread: float) -> np.ndarray:
+        """For each pair, the index of its best turn, given some (pairs, k) that are expected."""
+        surprise = (((self.turns - expected[..., None]) / spread) ** 2).min(1)
+        return (self.costs + UNEVEN * np.minimum(surprise, 2)).argmin(1)
 
 
-def radius_of(matcher: Matcher, revolution: Revolution) -> float:
-    x, y, _ = transform_points(revolution.table_from_camera[0], matcher.points).T
-    return float(np.quantile(np.hypot(x, y), 0.9))
+def turns_to_try(views: int, radius: float) -> np.ndarray:
+    """Either way, so finely that an object of this radius in pixels moves by about two of them."""
+    reach = np.clip(5 * np.pi / views, WIDEST_GAP / 2, WIDEST_GAP)
+    return np.linspace(-reach, reach, 2 * int(np.clip(reach * radius / 2, views / 2, 60)) + 1)
+
+
+def tried_steps(
+    matcher: Matcher, pairs: np.ndarray, turns: np.ndarray, anchors: Sequence[np.ndarray], shift: np.ndarray | None
+) -> Steps:
+    """Each of `anchors` is a guess (views, 4, 4) at a frame for every view, about whose z the object turned.
+
+    `shift` is how far it may have strayed from that, as in `Prior`. Where features match, they alone decide.
+    """
+    costs, transforms = np.empty((len(pairs), len(turns))), np.empty((len(pairs), len(turns), 4, 4))
+    matched = np.zeros(len(pairs), bool)
+    for index, (_, step) in enumerate(matcher.features.matches(pairs) if matcher.features else ()):
+        if step is not None:
+            motion = anchors[0][pairs[index, 1]] @ step @ inverse(anchors[0][pairs[index, 0]])
+            costs[index], transforms[index], matched[index] = np.abs(turns - yaw(motion)) / UNEVEN, step, True
+    if not matched.all():
+        found = [_tried(matcher.changed(features=None), pairs[~matched], turns, each, shift) for each in anchors]
+        best = np.argmin([each for each, _ in found], 0)
+        costs[~matched] = np.choose(best, [each for each, _ in found])
+        transforms[~matched] = np.choose(best[..., None, None], [each for _, each in found])
+    return Steps(turns, costs, transforms)
+
+
+def _tried(
+    matcher: Matcher, pairs: np.ndarray, turns: np.ndarray, anchor: np.ndarray, shift: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    every = pairs.repeat(len(turns), 0)
+    first, second = anchor[every[:, 0]], inverse(anchor)[every[:, 1]]
+    motions = np.tile(turn_about_z(turns), (len(pairs), 1, 1))
+    if shift is not None:
+        jacobian, twists = adjoint(second)[..., NOT_THE_TURN], np.zeros((len(every), len(shift)))
+        for looseness in SETTLING:
+            fit = matcher.compare(every, second @ motions @ first, looseness, FEWEST_SAMPLES, solve=True)
+            hessian = jacobian.mT @ fit.hessian.sum(1) @ jacobian + np.diag(shift[NOT_THE_TURN] ** -2)
+            twists[:, NOT_THE_TURN] = -np.linalg.solve(hessian, jacobian.mT @ fit.gradient.sum(1)[..., None])[..., 0]
+            motions = rigid(twists[:, :3], twists[:, 3:]) @ motions
+    transforms = second @ motions @ first
+    costs = matcher.compare(every, transforms, LOOSE, FEWEST_SAMPLES).costs
+    return costs.reshape(len(pairs), -1), transforms.reshape(len(pairs), -1, 4, 4)
+
+
+def at_the_object(matcher: Matcher, tables: np.ndarray, radius: float) -> np.ndarray:
+    """Anchors that are the tables moved to the object's middle, which lies behind what each view shows of it."""
+    middles = matcher.centres + unit(matcher.centres) * radius / 2
+    return rigid(translation=-(tables[:, :3, :3] @ middles[..., None])[..., 0] - tables[:, :3, 3]) @ tables

@@ -24,9 +24,9 @@ def depth_range(depth: np.ndarray, mask: np.ndarray, settings: recipe.DepthRange
     return mask & (depth >= settings.near_mm / 1000) & (depth <= settings.far_mm / 1000)
 
 
-def bounding_box(region: Region, mask: np.ndarray, settings: recipe.BoundingBox, has_plate: bool) -> np.ndarray:
+def bounding_box(region: Region, mask: np.ndarray, settings: recipe.BoundingBox, has_support: bool) -> np.ndarray:
     low, high = np.array([settings.low_mm, settings.high_mm]) / 1000
-    if not has_plate:  # then only the box's size means anything
+    if not has_support:  # then only the box's size means anything
         low, high = (low - high) / 2, (high - low) / 2
     points = transform_points(region.table_from_camera, region.points(mask))
     return _those(mask, ((points >= low) & (points <= high)).all(1))

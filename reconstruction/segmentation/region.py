@@ -6,7 +6,6 @@ import numpy as np
 
 from geometry.camera import Box
 from geometry.frame import Frame
-from reconstruction.segmentation.gaps import Gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +17,10 @@ class Region:
     table_from_camera: np.ndarray
     colors: np.ndarray
     has_color: np.ndarray
-    gaps: Gaps
+    dropouts: np.ndarray
+    """The runs without a reading along the rows that are too wide to be the projector's shadow."""
+    bridges: np.ndarray
+    """Those dropouts that lie between two surfaces that are near each other."""
 
     def points(self, mask: np.ndarray) -> np.ndarray:
         """Those (n, 3) of a mask, in the camera's frame."""

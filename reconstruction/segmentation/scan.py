@@ -1,53 +1,80 @@
-"""Cutting the object out of every view of a finished scan."""
+"""Segmenting every view of a finished scan."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from geometry.errors import ScanError
 from geometry.frame import Frame, View
 from geometry.planes import Plane
 from geometry.table import Table
 from geometry.threads import in_parallel
 from geometry.transforms import unit
-from reconstruction import verdict
-from reconstruction.cutout import Cutout
+from reconstruction.context import ScanContext
+from reconstruction.diagnosis import causes, color
 from reconstruction.recipe import Recipe
-from reconstruction.scan_setup import Setup
-from reconstruction.segmentation.survey import survey
-from reconstruction.segmentation.view import cut_out
+from reconstruction.segmentation.background import background_of
+from reconstruction.segmentation.survey import still_context
+from reconstruction.segmentation.view import segment_view
 from reconstruction.stages import Stages
+from reconstruction.views import SegmentedView
+
+log = logging.getLogger("reconstruction")
 
 SURVEYED_VIEWS = 11
 """A prime, so that a box or a wheel does not look the same in all of them."""
+FARTHEST_OBJECT = 3.0
 
 
 def surveyed_views(count: int) -> list[int]:
     return sorted({count * each // SURVEYED_VIEWS for each in range(SURVEYED_VIEWS)})
 
 
+def survey(views: Sequence[View], surveyed: Sequence[View], empty: Frame | None, table: Table | None) -> ScanContext:
+    """The scan's context. The sensor moves if its poses say so, or if much of the picture changes."""
+    frames, poses = [view.frame for view in surveyed], [view.world_from_camera for view in surveyed]
+    background = background_of(frames, empty)
+    if not background.farthest.any():
+        raise ScanError(causes.NOTHING_FOUND)
+    unrest = np.mean(background.unrest * (background.depth > 0))
+    if unrest > 1 / 3 or (poses[0] is not None and np.ptp(np.array(poses), axis=0).max() > 0.1):
+        from reconstruction.segmentation.orbit import orbit_context
+
+        context = orbit_context(views)
+    else:
+        context = still_context(frames, background, table)
+    if context.table.distance > FARTHEST_OBJECT:
+        raise ScanError(causes.TOO_FAR.format(distance=context.table.distance, limit=FARTHEST_OBJECT))
+    return context
+
+
 def segment_scan(
     views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None, stages: Stages
-) -> tuple[Setup, list[Cutout]]:
-    verdict.check_view_count(len(views))
+) -> tuple[ScanContext, list[SegmentedView]]:
+    causes.check_view_count(len(views))
     stages.start("survey", "Finding the table")
     spread = surveyed_views(len(views))
     surveyed = dict(zip(spread, in_parallel(views.__getitem__, spread), strict=True))
-    setup = survey([view.frame for view in surveyed.values()], empty, _stated_table(recipe, table))
+    context = survey(views, list(surveyed.values()), empty, stated_table(recipe, table))
+    support = "a disc" if context.is_disc else "a plane" if context.has_support else "not in view"
+    log.info("The support is %s, of %.0f mm radius; %s", support, 1000 * context.radius, context.sensor)
 
     stages.start("segment", "Separating the object")
 
-    def cut(index: int) -> Cutout:
-        return cut_out(surveyed.pop(index) if index in surveyed else views[index], setup, recipe)
+    def segment(index: int) -> SegmentedView:
+        return segment_view(surveyed.get(index) or views[index], context.at(index), recipe)
 
-    cutouts: list[Cutout] = []
-    for cutout in in_parallel(cut, range(len(views))):
-        cutouts.append(cutout)
-        stages.step(len(cutouts), len(views))
-    return setup, cutouts
+    segmented: list[SegmentedView] = []
+    for view in in_parallel(segment, range(len(views))):
+        segmented.append(view)
+        stages.step(len(segmented), len(views))
+    mirrored = color.is_mirrored([(segmented[index], view.frame) for index, view in surveyed.items()][::3])
+    return replace(context, color_mirrored=mirrored), segmented
 
 
-def _stated_table(recipe: Recipe, table: Table | None) -> Table | None:
+def stated_table(recipe: Recipe, table: Table | None) -> Table | None:
     """The recipe's centre and normal go before the scan's own calibration."""
     if not (recipe.registration.centre_mm and recipe.registration.normal):
         return table

@@ -1,4 +1,4 @@
-"""The per-view stages. They need only a setup and a recipe, so they can follow a live scan or a slider."""
+"""The per-view steps. They need only a context and a recipe, so they can follow a live scan or a slider."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,76 +8,73 @@ import numpy as np
 from geometry.camera import Box
 from geometry.color_mapping import color_on_depth, cropped
 from geometry.frame import Frame, View
-from geometry.masks import opened
 from geometry.planes import Plane
 from geometry.surface import fit_surface, flying_pixels
-from reconstruction.cutout import Cutout
+from reconstruction.context import ScanContext
 from reconstruction.recipe import Recipe
-from reconstruction.registration.marks import rings
-from reconstruction.scan_setup import Setup
 from reconstruction.segmentation import filters
-from reconstruction.segmentation.above_table import above_table, locate
-from reconstruction.segmentation.blind_parts import blind_parts, reach_of
-from reconstruction.segmentation.gaps import Gaps, projector_of
-from reconstruction.segmentation.prints import print_of
+from reconstruction.segmentation.albedo import albedo_of, marks_of
+from reconstruction.segmentation.foreground import foreground, locate
 from reconstruction.segmentation.region import Region
+from reconstruction.segmentation.silhouette import dropouts_in, silhouette_of
+from reconstruction.views import SegmentedView
+
+DEPTH_MARGIN = 1.1
+"""The colour image is kept for depths this many times nearer and farther than the readings."""
 
 
-def cut_out(view: View, setup: Setup, recipe: Recipe) -> Cutout:
-    region = region_of(view.frame, setup, recipe)
-    *_, (_, mask) = sift(region, setup, recipe)
-    blind = blind_parts(region, mask, setup)
-    tight = Box.of(mask if blind is None else mask | (blind != 0))
+def segment_view(view: View, context: ScanContext, recipe: Recipe) -> SegmentedView:
+    region = region_of(view.frame, context, recipe)
+    *_, (_, mask) = filtered(region, context, recipe)
+    silhouette = silhouette_of(region, mask, context) if recipe.above_table.enabled else None
+    mask = mask if silhouette is None else mask & (silhouette >= 0)
+    tight = Box.of(mask if silhouette is None else mask | (silhouette > 0))
     box = tight.grown(8 + max(tight.right - tight.left, tight.bottom - tight.top) // 10, mask.shape)
-    readings = region.frame.depth[mask]
-    near, far = (readings.min(), readings.max()) if len(readings) else (setup.distance, setup.distance)
-    frame = cropped(region.frame, box, 0.9 * near, 1.1 * far)
+    readings = region.frame.depth[mask] if mask.any() else np.array([context.table.distance])
+    frame = cropped(region.frame, box, readings.min() / DEPTH_MARGIN, readings.max() * DEPTH_MARGIN)
     frame = replace(frame, color=frame.color.copy(), depth=frame.depth.copy())  # or the whole images would stay alive
     kept, colors, has_color = (image[box.slices].copy() for image in (mask, region.colors, region.has_color))
     rays = region.rays[box.slices]
-    surface = fit_surface(frame.depth, kept, frame.calibration.depth, rays, _jump(setup, recipe))
+    surface = fit_surface(frame.depth, kept, frame.calibration.depth, rays, _jump(context, recipe))
     kept &= surface.depth > 0
-    height, width = view.frame.depth.shape
-    left, top, right, bottom = np.add(tight, 2 * region.box[:2])
-    return Cutout(
+    (height, width), (left, top, right, bottom) = view.frame.depth.shape, np.add(Box.of(mask), 2 * region.box[:2])
+    return SegmentedView(
         frame=frame,
+        corner=(region.box.left + box.left, region.box.top + box.top),
         rays=rays,
         mask=kept,
         surface=surface,
         colors=colors,
         has_color=has_color,
-        print=print_of(colors, kept & has_color, surface.facing, setup.pixel),
-        noise=setup.noise,
-        pixel=setup.pixel,
-        angle=view.angle,
+        albedo=albedo_of(colors, kept & has_color, surface.facing, context.sensor.pixel),
+        sensor=context.sensor,
         table_from_camera=region.table_from_camera,
-        marks=rings(region, mask, setup) if setup.is_disc else None,
-        projector=projector_of(setup.baselines),
-        shaded=opened(region.gaps.shadows_on(mask, box.slices)),
-        blind=None if blind is None else blind[box.slices].copy(),
-        blind_reach=0 if blind is None else setup.pixel * reach_of(blind[box.slices], kept),
-        clipped=bool(len(readings) and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
+        angle=view.angle,
+        marks=_marks(region, mask, context),
+        silhouette=None if silhouette is None else silhouette[box.slices].copy(),
+        clipped=bool(mask.any() and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
     )
 
 
-def region_of(frame: Frame, setup: Setup, recipe: Recipe) -> Region:
+def region_of(frame: Frame, context: ScanContext, recipe: Recipe) -> Region:
     """The part of a frame that holds the table and whatever is over it."""
-    table_from_camera, box, near, far = locate(frame, setup, recipe)
-    frame, rays = cropped(frame, box, near, far), setup.calibration.depth.rays[box.slices]
+    table_from_camera, box, near, far = locate(frame, context, recipe)
+    frame = cropped(frame, box, near / DEPTH_MARGIN, far * DEPTH_MARGIN)
     frame = replace(frame, depth=filters.bilateral(np.ascontiguousarray(frame.depth), recipe.bilateral))
-    gaps = Gaps.of(frame, rays, Plane.of(table_from_camera).coefficients, setup.baselines)
-    return Region(frame, box, rays, table_from_camera, *color_on_depth(frame, rays), gaps)
+    rays = context.calibration.depth.rays[box.slices]
+    dropouts = dropouts_in(frame, rays, table_from_camera, context)
+    return Region(frame, box, rays, table_from_camera, *color_on_depth(frame, rays), *dropouts)
 
 
-def sift(region: Region, setup: Setup, recipe: Recipe) -> Iterator[tuple[str, np.ndarray]]:
+def filtered(region: Region, context: ScanContext, recipe: Recipe) -> Iterator[tuple[str, np.ndarray]]:
     """Yield the name of each stage that the recipe enables, and the pixels left after it."""
-    depth, key = region.frame.depth, recipe.chroma_key.color or setup.table.key_color
+    depth, key = region.frame.depth, recipe.chroma_key.color or context.table.key_color
     stages = {
-        "above_table": lambda mask: mask & above_table(region, setup, recipe.above_table, _jump(setup, recipe)),
+        "above_table": lambda mask: mask & foreground(region, context, recipe.above_table),
         "depth_range": lambda mask: filters.depth_range(depth, mask, recipe.depth_range),
-        "bounding_box": lambda mask: filters.bounding_box(region, mask, recipe.bounding_box, setup.has_plate),
+        "bounding_box": lambda mask: filters.bounding_box(region, mask, recipe.bounding_box, context.has_support),
         "chroma_key": lambda mask: filters.chroma_key(region.colors, mask, key, recipe.chroma_key.threshold),
-        "flying_pixels": lambda mask: mask & ~flying_pixels(depth, mask, _jump(setup, recipe)),
+        "flying_pixels": lambda mask: mask & ~flying_pixels(depth, mask, _jump(context, recipe)),
         "statistical_outliers": lambda mask: filters.statistical_outliers(region, mask, recipe.statistical_outliers),
         "radius_outliers": lambda mask: filters.radius_outliers(region, mask, recipe.radius_outliers),
         "clusters": lambda mask: filters.clusters(region, mask, recipe.clusters),
@@ -91,6 +88,16 @@ def sift(region: Region, setup: Setup, recipe: Recipe) -> Iterator[tuple[str, np
             yield name, mask
 
 
-def _jump(setup: Setup, recipe: Recipe) -> float:
+def _marks(region: Region, mask: np.ndarray, context: ScanContext) -> np.ndarray | None:
+    if not context.is_disc:
+        return None
+    plate = Box(*np.subtract(context.plate_box, 2 * region.box[:2]).tolist()).slices
+    heights = Plane.of(region.table_from_camera).heights(region.rays[plate], region.frame.depth[plate])
+    bare = (np.abs(heights) < 2 * context.sensor.tolerance) & region.has_color[plate] & ~mask[plate]
+    return marks_of(region.colors[plate], bare)
+
+
+def _jump(context: ScanContext, recipe: Recipe) -> float:
     """The largest step in depth between two neighbouring pixels of one surface."""
-    return float(setup.pixel * np.tan(np.radians(recipe.flying_pixels.steepest_deg)) + 2 * setup.noise)
+    sensor = context.sensor
+    return float(sensor.pixel * np.tan(np.radians(recipe.flying_pixels.steepest_deg)) + 2 * sensor.noise)

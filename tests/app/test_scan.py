@@ -75,7 +75,7 @@ def test_every_sensor_is_stored_and_all_make_the_model(thing):
         assert rig.turntable.angle() == pytest.approx(math.tau)
         assert not any(sensor.exposure_locked for sensor in rig.virtual.sensors)
     assert [each.index for each in seen if each.sensor == 0] == list(range(QUICK.views))
-    assert all(each.cutout.mask.any() for each in seen)
+    assert all(each.segmented.mask.any() for each in seen)
     for scan in scanned.scans:
         assert_whole(scan)
     assert len({scan.views().rig.revolution for scan in scanned.scans}) == 1

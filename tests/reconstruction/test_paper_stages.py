@@ -12,24 +12,24 @@ from reconstruction.moving_least_squares import resampled
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import PRESETS, Bilateral, MovingLeastSquares, Recipe, load_recipe
 from reconstruction.segmentation import filters
-from reconstruction.segmentation.survey import measured_setup
-from reconstruction.segmentation.view import cut_out, region_of, sift
+from reconstruction.segmentation.survey import measured_context
+from reconstruction.segmentation.view import filtered, region_of, segment_view
 from tests.reconstruction.scans import scan_of
 from tests.reconstruction.truth import errors
 
 
 @cache
-def setup():
+def context():
     scan = scan_of("can", "kinect2")
-    return measured_setup([scan.empty], scan.empty, scan.table, axis_known=True)
+    return measured_context([scan.empty], scan.empty, scan.table, axis_known=True)
 
 
 def sifted(**stages):
     """The first view's region, and the pixels left by just these stages."""
     off = {"above_table": {"enabled": False}, "flying_pixels": {"enabled": False}}
     recipe = Recipe.model_validate(off | {name: {"enabled": True, **given} for name, given in stages.items()})
-    region = region_of(scan_of("can", "kinect2").views[0].frame, setup(), recipe)
-    return region, list(sift(region, setup(), recipe))[-1][1]
+    region = region_of(scan_of("can", "kinect2").views[0].frame, context(), recipe)
+    return region, list(filtered(region, context(), recipe))[-1][1]
 
 
 def on_object(region):
@@ -64,16 +64,16 @@ def test_a_stated_centre_and_normal_pose_the_views():
 
 def test_a_view_stays_organized_with_nan_for_removed_points():
     scan = scan_of("can", "kinect2")
-    cutout = cut_out(scan.views[0], setup(), Recipe())
-    points = cutout.cloud().points
-    assert np.array_equal(np.isfinite(points).all(2), cutout.mask)
-    on_can = transform_points(scan.object_from_camera[0], points[cutout.mask])
+    segmented = segment_view(scan.views[0], context(), Recipe())
+    points = segmented.cloud().points
+    assert np.array_equal(np.isfinite(points).all(2), segmented.mask)
+    on_can = transform_points(scan.object_from_camera[0], points[segmented.mask])
     assert np.quantile(np.hypot(*on_can[:, :2].T), 0.99) < scan.mesh.size[0] / 2 + 0.004  # no flying pixels
 
 
 def test_the_chroma_key_removes_the_table_and_keeps_the_object():
     region, kept = sifted(chroma_key={})
-    plate = setup().over_plate(region.rays, 0.9) & ~on_object(region) & region.has_color
+    plate = context().over_plate(region.rays, 0.9) & ~on_object(region) & region.has_color
     assert kept[plate].mean() < 0.03
     assert kept[on_object(region)].mean() > 0.9
 

@@ -25,8 +25,8 @@ from capture.virtual.rig import virtual_scan
 from capture.virtual.settings import RigSettings, TableSettings
 from geometry.errors import DeviceError, InputError
 from reconstruction.recipe import Recipe
-from reconstruction.segmentation.survey import measured_setup
-from reconstruction.segmentation.view import cut_out
+from reconstruction.segmentation.survey import measured_context
+from reconstruction.segmentation.view import segment_view
 from tests.window.hands import lose_the_table, press
 
 
@@ -107,8 +107,8 @@ def test_without_a_3d_driver_the_view_says_what_to_install(state, qtbot, settle,
 @pytest.mark.parametrize("direction", [1, -1])
 def test_the_live_cloud_finds_which_way_the_table_turns(direction):
     scan = virtual_scan("robot", 8, settings=RigSettings(TableSettings(direction=direction), resolution=0.5))
-    setup, cloud = measured_setup([scan.empty], scan.empty, scan.table, axis_known=True), LiveCloud(8)
-    *_, (points, _) = (cloud.add(cut_out(view, setup, Recipe())) for view in scan.views)
+    context, cloud = measured_context([scan.empty], scan.empty, scan.table, axis_known=True), LiveCloud(8)
+    *_, (points, _) = (cloud.add(segment_view(view, context, Recipe())) for view in scan.views)
     gaps = np.linalg.norm(points[::40, None] - scan.mesh.vertices[::3], axis=2).min(1)
     assert np.percentile(gaps, 90) < 0.005
 

@@ -154,7 +154,7 @@ def scan(project: Path, id: int, plan: Plan | None, link: Link) -> Ending:
         if stored.sensor == here.watched:
             link.send(Pictures.of(stored.sensor, stored.view.frame, width=here.width))
         if stored.sensor == finest:
-            link.send(Taken(stored.index + 1, planned, cloud.add(stored.cutout) if stored.cutout else None))
+            link.send(Taken(stored.index + 1, planned, cloud.add(stored.segmented) if stored.segmented else None))
 
     with here.capturing(link) as opened:
         if plan and opened.virtual:

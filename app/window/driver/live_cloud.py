@@ -4,7 +4,7 @@ import numpy as np
 
 from geometry.cloud import cube_numbers
 from geometry.transforms import transform_points, turn_about_z
-from reconstruction.cutout import Cutout
+from reconstruction.views import SegmentedView
 
 MOST_POINTS = 120_000
 CUBE = 0.004
@@ -21,11 +21,13 @@ class LiveCloud:
         self._colors: list[np.ndarray] = []
         self._direction = 1
 
-    def add(self, cutout: Cutout) -> tuple[np.ndarray, np.ndarray]:
+    def add(self, segmented: SegmentedView) -> tuple[np.ndarray, np.ndarray]:
         """All the points so far in the plate's frame, and their colours."""
-        pixels = cutout.pixels(self._each)
-        self._views.append((transform_points(cutout.table_from_camera, cutout.points(pixels)), cutout.angle or 0))
-        self._colors.append(cutout.colors.reshape(-1, 3)[pixels])
+        pixels = segmented.pixels(self._each)
+        self._views.append(
+            (transform_points(segmented.table_from_camera, segmented.points(pixels)), segmented.angle or 0)
+        )
+        self._colors.append(segmented.colors.reshape(-1, 3)[pixels])
         colors = np.concatenate(self._colors)
         if len(self._views) <= TELLING_VIEWS and len(colors):
             self._direction = min((1, -1), key=lambda direction: _spread(self._points(direction), colors))

@@ -27,7 +27,7 @@ from dataset.project.scenes import Scene, SceneRecord
 from dataset.scan_folder import MOST_VIEWS
 from geometry.errors import InputError
 from geometry.words import counted
-from reconstruction.verdict import FEWEST_VIEWS
+from reconstruction.diagnosis.causes import FEWEST_VIEWS
 
 KINDS = {
     "Frame": "One frame from every sensor.",

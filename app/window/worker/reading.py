@@ -19,11 +19,11 @@ from geometry.formats.pcd import read_pcd
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.transforms import inverse, transform_points
+from reconstruction.context import ScanContext
 from reconstruction.model import Report
 from reconstruction.recipe import Recipe, Registration
-from reconstruction.scan_setup import Setup
 from reconstruction.segmentation.scan import segment_scan, surveyed_views
-from reconstruction.segmentation.view import region_of, sift
+from reconstruction.segmentation.view import filtered, region_of
 from reconstruction.stages import Stages
 
 
@@ -85,12 +85,12 @@ def read_view(project: Path, id: int, number: int, link: Link) -> tuple[Masked, 
     """The model's silhouette in colour, and in depth the readings that were taken for the object."""
     obj = Project(project).object(id)
     version, recipe, (scan, index) = obj.required_model(), obj.recipe(), views_of(obj)[number]
-    frame, setup = scan.views()[index].frame, setup_of(scan.folder, recipe.registration)
+    frame, context = scan.views()[index].frame, context_of(scan.folder, recipe.registration)
     color_from_object = frame.calibration.color_from_depth @ inverse(version.object_from_camera()[scan.id][index])
     silhouette = render_depth(version.mesh(), frame.calibration.color, color_from_object) > 0
-    region, kept = region_of(frame, setup, recipe), np.zeros(frame.depth.shape, bool)
-    *_, (_, kept[region.box.slices]) = sift(region, setup, recipe)
-    span = setup.distance - 1.2 * setup.radius, setup.distance + 2 * setup.radius
+    region, kept = region_of(frame, context, recipe), np.zeros(frame.depth.shape, bool)
+    *_, (_, kept[region.box.slices]) = filtered(region, context, recipe)
+    span = context.table.distance - 1.2 * context.radius, context.table.distance + 2 * context.radius
     grey = cv2.cvtColor(depth_picture(frame.depth, span), cv2.COLOR_RGB2GRAY)
     return Masked.of(frame.color, silhouette), Masked.of(grey, kept)
 
@@ -103,12 +103,12 @@ def views_of(obj: ProjectObject) -> list[tuple[Scan, int]]:
     return [(scan, index) for scan, count in runs for index in range(count)]
 
 
-def setup_of(scan: Path, registration: Registration) -> Setup:
-    return _setup_of(scan, registration.centre_mm, registration.normal)
+def context_of(scan: Path, registration: Registration) -> ScanContext:
+    return _context_of(scan, registration.centre_mm, registration.normal)
 
 
 @lru_cache(4)
-def _setup_of(folder: Path, centre_mm: tuple | None, normal: tuple | None) -> Setup:
+def _context_of(folder: Path, centre_mm: tuple | None, normal: tuple | None) -> ScanContext:
     scan, recipe = ScanFolder(folder), Recipe(registration=Registration(centre_mm=centre_mm, normal=normal))
     views = [scan[index] for index in surveyed_views(len(scan))]
     return segment_scan(views, recipe, scan.empty(), scan.rig.table(), Stages())[0]

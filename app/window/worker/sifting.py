@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from app.window.background.child import Link
-from app.window.worker.reading import setup_of, views_of
+from app.window.worker.reading import context_of, views_of
 from dataset.project.project import Project
 from dataset.scan_folder import ScanFolder
 from geometry.camera import Box, Camera
@@ -17,7 +17,7 @@ from geometry.errors import InputError
 from geometry.frame import Frame
 from geometry.transforms import inverse
 from reconstruction.recipe import Recipe
-from reconstruction.segmentation.view import region_of, sift
+from reconstruction.segmentation.view import filtered, region_of
 
 INKS = [
     (40, 46, 60), (70, 140, 255), (255, 190, 40), (40, 210, 190), (255, 60, 170),
@@ -48,9 +48,9 @@ def sift_view(project: Path, id: int, number: int, recipe: Recipe, link: Link) -
     if not (views := views_of(obj)):
         raise InputError(f'"{obj.record().name}" has no finished scan: scan it.')
     scan, index = views[min(number, len(views) - 1)]
-    (frame, colors), setup = _view(scan.folder, index), setup_of(scan.folder, recipe.registration)
-    region = region_of(frame, setup, recipe)
-    steps, counts = list(sift(region, setup, recipe)), {}
+    (frame, colors), context = _view(scan.folder, index), context_of(scan.folder, recipe.registration)
+    region = region_of(frame, context, recipe)
+    steps, counts = list(filtered(region, context, recipe)), {}
     removed = np.full((*frame.depth.shape, 4), (*INKS[0], OPACITY), np.uint8)
     removed[region.box.slices][steps[-1][1]] = 0
     stages = list(Recipe.model_fields)

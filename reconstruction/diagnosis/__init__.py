@@ -1,0 +1,1 @@
+"""Judging a model against its views, and naming the cause of a misfit that the data supports."""

@@ -1,0 +1,190 @@
+"""Deciding which views to leave out, and testing each explanation of why a model may be wrong."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from geometry.errors import ScanError
+from geometry.transforms import transform_points
+from reconstruction.context import LARGEST_OBJECT, ScanContext
+from reconstruction.diagnosis import causes
+from reconstruction.diagnosis.color import color_lag
+from reconstruction.diagnosis.fit import ViewFit
+from reconstruction.diagnosis.guesses import guessed_share
+from reconstruction.diagnosis.intrinsics import wrong_intrinsics
+from reconstruction.meshing.repair import floating_share
+from reconstruction.meshing.solid import Solid
+from reconstruction.recipe import Recipe
+from reconstruction.registration.register import Poses
+from reconstruction.registration.trajectory import GAPS, WIDEST_GAP
+from reconstruction.views import PosedView, SegmentedView
+
+log = logging.getLogger("reconstruction")
+
+FEWEST_PIXELS = 25
+WORST_MISFIT = 0.15
+"""Of a typical view. Real outlines, fur, laces and gloss give up to 12%."""
+NOTICEABLE = 0.03
+"""The share of a view or a model that may be wrong, missing or a guess."""
+MOST_LEFT_OUT = 1 / 3
+SMEAR = 2.5
+"""Depth pixels by which an unknown step may move the texture."""
+SOMETHING_ELSE = "of it shows something else, such as a hand"
+
+
+def views_to_leave_out(recipe: Recipe, count: int) -> tuple[int, ...]:
+    fewest = causes.FEWEST_VIEWS
+    if beyond := [view for view in recipe.views.leave_out if not 0 <= view < count]:
+        raise ScanError(f"The recipe leaves out view {beyond[0]}, but the views are 0 to {count - 1}: correct it.")
+    if recipe.views.leave_out and count - len(set(recipe.views.leave_out)) < fewest <= count:
+        raise ScanError(f"The recipe leaves fewer than {fewest} of the {count} views: leave fewer out.")
+    return recipe.views.leave_out
+
+
+def unusable_views(views: Sequence[SegmentedView]) -> dict[int, str]:
+    """The views in which there is no object to speak of, or far more than the object."""
+    sizes = np.array([np.count_nonzero(view.mask) for view in views])
+    if np.count_nonzero(sizes >= FEWEST_PIXELS) < max(causes.FEWEST_VIEWS, len(views) * MOST_LEFT_OUT):
+        raise ScanError(causes.NOTHING_FOUND)
+    if sum(np.count_nonzero(view.mask & view.has_color) for view in views) < sizes.sum() / 2:
+        raise ScanError(causes.NO_COLOR)
+    areas = sizes * np.array([view.sensor.pixel for view in views]) ** 2
+    usual = np.quantile(areas, 0.8)
+    crowded = {
+        int(index): f"{1 - usual / areas[index]:.0%} {SOMETHING_ELSE}" for index in np.flatnonzero(areas > 2 * usual)
+    }
+    return crowded | dict.fromkeys(
+        np.flatnonzero(sizes < FEWEST_PIXELS).tolist(), "the object is not in its depth image"
+    )
+
+
+def misfit_views(fits: Mapping[int, ViewFit]) -> dict[int, str]:
+    """The views that fit much worse than the others, each with what is wrong."""
+    misfit, residual = (np.median([getattr(fit, name) for fit in fits.values()]) for name in ("misfit", "residual"))
+    reasons = {}
+    for index, fit in fits.items():
+        contradicts = fit.misfit > NOTICEABLE + 4 * misfit
+        if contradicts and fit.outlier_ratio > 3 * fit.violation_ratio:
+            reasons[index] = f"{fit.outlier_ratio:.0%} {SOMETHING_ELSE}"
+        elif contradicts or fit.residual > 3 * residual + 0.001:
+            reasons[index] = "it does not line up with the others"
+    # Something else in a few views pulls the others' poses too, so those get another chance without it.
+    return {index: reason for index, reason in reasons.items() if SOMETHING_ELSE in reason} or reasons
+
+
+def fit_well(fits: Sequence[ViewFit]) -> bool:
+    return _usual_misfit(fits) <= NOTICEABLE / 2 and not misfit_views(dict(enumerate(fits)))
+
+
+def faults_of_capture(
+    views: Sequence[SegmentedView], poses: Poses, context: ScanContext, *, hides_table: bool
+) -> Iterator[str]:
+    """Yield what is wrong with the scan's files or with its motion, the most basic first."""
+    turned, steps = np.ptp(poses.fitted.trajectory.angles), np.diff([view.angle or 0 for view in views])
+    if context.color_mirrored:
+        yield causes.COLOR_MIRRORED
+    if not context.orbit and (turned < GAPS[1] or _turns_only_in_name(poses, context)):
+        yield causes.NOTHING_TURNS
+    if not context.orbit and (lag := color_lag(views)):
+        yield causes.COLOR_LAGS.format(when=f"{abs(lag)} {'before' if lag > 0 else 'after'}")
+    if poses.motion != "moving sensor" and (cause := wrong_intrinsics(poses.fitted, context.calibration.depth)):
+        yield cause
+    if steps.any() and not context.orbit:
+        stated = abs(float(np.unwrap(np.cumsum([0, *steps]))[-1]))
+        if abs(np.log((stated + GAPS[1]) / (np.ptp(poses.angles) + GAPS[1]))) > 0.2:
+            yield causes.ANGLES.format(found=np.degrees(np.ptp(poses.angles)), stated=np.degrees(abs(steps.sum())))
+    if hides_table:
+        yield causes.HIDDEN_TABLE
+    if not steps.any() and not context.orbit and _steps_unknown(poses):
+        yield causes.UNKNOWN_STEPS
+
+
+def faults_of_model(
+    solid: Solid, views: list[PosedView], fits: Sequence[ViewFit], misfits: Mapping[int, str]
+) -> Iterator[str]:
+    """Yield what the views that are in a model hold against it, the most basic first. It may be of several scans."""
+    sensor, size = views[len(views) // 2].segmented.sensor, solid.mesh.size.max()
+    misfit, residual = (
+        _usual_misfit(fits),
+        np.median([fit.residual / view.segmented.sensor.tolerance for view, fit in zip(views, fits, strict=True)]),
+    )
+    log.info(
+        "A typical view contradicts the model in %.1f%%, and lies %.2f of its tolerance off", 100 * misfit, residual
+    )
+    if size > LARGEST_OBJECT + sensor.tolerance:
+        yield causes.TOO_LARGE.format(limit=LARGEST_OBJECT)
+    hands, count = sum(SOMETHING_ELSE in reason for reason in misfits.values()), len(views) + len(misfits)
+    if misfit > WORST_MISFIT or residual > 0.6 or len(misfits) > MOST_LEFT_OUT * count:
+        yield _why_views_disagree(solid, views, fits, hands, count)
+    elevations = np.arcsin([view.object_from_camera[2, 2] for view in views])  # a high view makes up for a gap
+    if (gap := _widest_gap(views)) > WIDEST_GAP * (1.5 if np.ptp(elevations) > GAPS[2] else 1):
+        yield causes.NOT_ALL_ROUND.format(gap=np.degrees(gap))
+    if np.mean([view.segmented.clipped for view in views]) > 0.5:
+        yield causes.OFF_THE_EDGE
+    guessed = guessed_share(solid, views, fits)
+    floating = floating_share(solid.mesh, solid.mesh.bounds[0, 2] + sensor.tolerance)
+    log.info("Shares: %.3f of the model is a guess, and %.3f hangs in the air", guessed, floating)
+    if max(guessed, floating) > NOTICEABLE / 2:
+        left, right = sensor.baselines
+        lit_from_below = (left - right) * views[0].object_from_camera[2, 0] < -0.02
+        yield causes.SHADED if lit_from_below else causes.NO_DEPTH
+
+
+def _usual_misfit(fits: Sequence[ViewFit]) -> float:
+    """Not the median, since a lost handle shows in only some of the views."""
+    return float(np.quantile([fit.misfit for fit in fits], 2 / 3))
+
+
+def _why_views_disagree(solid: Solid, views: list[PosedView], fits: Sequence[ViewFit], hands: int, count: int) -> str:
+    sensor, axes = views[0].segmented.sensor, np.array([view.object_from_camera[:3, 2] for view in views])
+    hands += sum(fit.outlier_ratio > max(3 * fit.violation_ratio, WORST_MISFIT) for fit in fits)
+    if solid.spacing > 3 * sensor.pixel + solid.mesh.size.max() / 100:
+        return causes.COARSE_MESH.format(voxel=1000 * solid.spacing)
+    if hands > MOST_LEFT_OUT * count:
+        return causes.HAND.format(count=hands, views=count)
+    if (step := np.quantile(np.arccos((axes[1:] * axes[:-1]).sum(1).clip(-1, 1)), 0.9)) > GAPS[-1]:
+        return causes.FAR_APART.format(step=np.degrees(step), poses="")
+    return causes.NOT_RIGID.format(
+        misfit=_usual_misfit(fits), residual=1000 * np.median([fit.residual for fit in fits])
+    )
+
+
+def _widest_gap(views: Sequence[PosedView]) -> float:
+    """The widest angle about z from which no view looks."""
+    around = np.sort([np.arctan2(*view.object_from_camera[:2, 3]) for view in views])
+    return float(np.diff(around, append=around[0] + 2 * np.pi).max())
+
+
+def _turns_only_in_name(poses: Poses, context: ScanContext) -> bool:
+    """Views that are all alike are right only of a plain round thing in the middle of the table."""
+    fitted = poses.fitted
+    centred = (
+        np.hypot(*fitted.trajectory.axis[:2, 3]) < 0.01
+        if context.is_disc
+        else fitted.matcher.views[0].angle is not None
+    )
+    return not (fitted.matcher.changes or fitted.matcher.marks or centred)
+
+
+def _steps_unknown(poses: Poses) -> bool:
+    """Whether the object has a texture that must smear, since neither it nor the shape tells some uneven steps."""
+    matcher, found = poses.fitted.matcher, poses.fitted.trajectory
+    radius = (
+        np.hypot(*transform_points(found.table_from_camera[0], matcher.points)[:, :2].T).mean() / matcher.sensor.pixel
+    )
+    shaken = replace(found, angles=found.angles + SMEAR / radius * (-1) ** np.arange(len(found.angles)))
+    right, wrong = (each.agreement(matcher, found.neighbors) for each in (found, shaken))
+    told = wrong.costs - right.costs > 0.1
+    scatter = radius * np.diff(found.angles)[told].std() if told.any() else np.inf
+    textured = (matcher.changes and right.textured.mean() > 1 / 3) or np.quantile(right.albedo_costs, 0.25) < 0.6
+    log.info(
+        "The views tell %d of %d steps, which scatter by %.1f pixels; %.2f %.2f",
+        told.sum(),
+        len(told),
+        scatter,
+        right.textured.mean(),
+        np.quantile(right.albedo_costs, 0.25),
+    )
+    return bool(textured and np.count_nonzero(~told) > 2 and scatter > SMEAR / 2)

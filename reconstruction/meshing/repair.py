@@ -1,0 +1,69 @@
+"""Making a valid solid: no flakes or bubbles, and no face through another."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from geometry.grid import Grid
+from geometry.intersections import crossing_faces
+from geometry.mesh import Mesh
+from geometry.topology import pieces
+from reconstruction.meshing.samples import Samples
+from reconstruction.meshing.smoothing import averaged
+
+SMALLEST_PIECE = 0.01
+"""Of the readings on the largest."""
+MOST_ROUNDS = 12
+DETOUR, LONGEST_DETOUR = 1.2, 4
+"""A link may be so many times as long as the shortest, and so many nodes more."""
+
+
+def without_flakes(mesh: Mesh, samples: Samples, grid: Grid) -> Mesh:
+    """The connected components that a fair share of the readings lie on, less the bubbles inside them."""
+    piece = pieces(mesh.faces, len(mesh.vertices))
+    of_face = piece[mesh.faces[:, 0]]
+    if (of_face == of_face[0]).all():
+        return mesh
+    volumes = np.bincount(
+        of_face, np.einsum("ij,ij->i", mesh.vertices[mesh.faces[:, 0]], mesh.face_vectors), len(piece)
+    )
+    density = grid.splat(samples.points, samples.trust[:, None])[..., 0]
+    support = np.bincount(piece, grid.sample(density, mesh.vertices), len(piece)) * (volumes > 0)
+    return mesh.with_faces((support >= SMALLEST_PIECE * support.max())[of_face])
+
+
+def floating_share(mesh: Mesh, clearance: float | None) -> float:
+    """The share of the vertices in pieces that stay this far above z = 0, or without a support are not the largest."""
+    piece = pieces(mesh.faces, len(mesh.vertices))
+    held = np.bincount(piece).argmax() if clearance is None else np.unique(piece[mesh.vertices[:, 2] < clearance])
+    return float(1 - np.isin(piece, held).mean())
+
+
+def links(mesh: Mesh, grid: Grid, unknown: np.ndarray, *, on_table: bool) -> np.ndarray:
+    """Those `unknown` nodes that lie on a short way from the largest piece to another, or down to the support."""
+    from scipy.spatial import KDTree
+
+    piece, coarse = pieces(mesh.faces, len(mesh.vertices)), np.argwhere(unknown[::2, ::2, ::2])
+    points = grid.origin + 2 * grid.spacing * coarse
+    largest, *others = (
+        KDTree(mesh.vertices[piece == each][::LONGEST_DETOUR]).query(points)[0]
+        for each in np.argsort(-np.bincount(piece))[: len(np.unique(piece))]
+    )
+    if on_table and mesh.bounds[0, 2] > grid.spacing:
+        others.append(points[:, 2])
+    linking = np.zeros(unknown[::2, ::2, ::2].shape, bool)
+    for way in (largest + other for other in others):
+        linking[*coarse[way < way.min(initial=np.inf) * DETOUR + LONGEST_DETOUR * grid.spacing].T] = True
+    return linking.repeat(2, 0).repeat(2, 1).repeat(2, 2) & unknown
+
+
+def untangled(mesh: Mesh, sound: Mesh) -> Mesh:
+    """The mesh without self-intersections: around each, the vertices go back towards those of a `sound` one."""
+    for attempt in range(MOST_ROUNDS):
+        if not (crossing := crossing_faces(mesh)).any():
+            return mesh
+        back = np.zeros(mesh.vertices.shape, np.float32)
+        back[mesh.faces[crossing]] = 1
+        back = np.minimum(averaged(mesh, back, rounds=2 + attempt) * 2**attempt, 1)
+        mesh = replace(mesh, vertices=mesh.vertices * (1 - back) + sound.vertices * back)
+    return sound

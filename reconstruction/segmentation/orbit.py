@@ -1,0 +1,135 @@
+"""The context of a sensor that moves round a still object: its poses, the support, and which thing is the object."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from geometry.errors import ScanError
+from geometry.frame import Frame, View
+from geometry.grid import Grid, blurred
+from geometry.planes import fit_plane
+from geometry.table import Table
+from geometry.threads import in_parallel
+from geometry.transforms import inverse, looking_at, rigid, squared, transform_directions, transform_points, unit
+from reconstruction.context import LARGEST_OBJECT, Orbit, ScanContext
+from reconstruction.diagnosis import causes
+from reconstruction.registration.tracking import gaze_of, tracked, whole_view
+from reconstruction.segmentation.survey import measured_context
+from reconstruction.views import SegmentedView
+
+log = logging.getLogger("reconstruction")
+
+MOST_KEYFRAMES = 100
+GAZE = 0.12
+"""Radians. What a sensor is aimed at lies about this near to its axis."""
+
+
+def orbit_context(views: Sequence[View]) -> ScanContext:
+    """The object is what the views look at, unless one of them has a target."""
+    from scipy.ndimage import label
+
+    keys = np.linspace(0, len(views) - 1, MOST_KEYFRAMES).round()
+
+    def read(index: int) -> tuple[np.ndarray | None, np.ndarray | None, SegmentedView | None]:
+        view = views[index]
+        picked = _point_at(view.frame, view.target) if view.target else None
+        return view.world_from_camera, picked, whole_view(view.frame) if index in keys else None
+
+    given, picked, coarse = zip(*in_parallel(read, range(len(views))), strict=True)
+    target = next(((index, point) for index, point in enumerate(picked) if point is not None), None)
+    whole = {key: view for key, view in enumerate(coarse) if view and view.mask.mean() > 0.05}
+    if len(whole) < 2:
+        raise ScanError(causes.NOTHING_FOUND)
+    poses = _poses(given, whole)
+    keyed, pixel = poses[list(whole)], float(np.median([view.sensor.pixel for view in whole.values()]))
+    gaze = gaze_of(keyed, [view.sensor.distance for view in whole.values()])
+    if target:
+        gaze = transform_points(poses[target[0]], target[1])
+    reach = min(float(np.median(np.linalg.norm(keyed[:, :3, 3] - gaze, axis=1))), LARGEST_OBJECT)
+    points, normals, aims, seen_by = _cloud(list(whole.values()), keyed, gaze, reach)
+    table_from_world = _support(points, normals, unit(keyed[:, :3, 3] - gaze).mean(0), gaze, pixel)
+
+    points, cell = transform_points(table_from_world, points), 2 * pixel
+    raised = points[:, 2] > cell
+    if not raised.any():
+        raise ScanError(causes.NOTHING_FOUND)
+    points, aims, seen_by = points[raised], aims[raised], seen_by[raised]
+    grid = Grid.covering(points.min(0) - 2 * cell, points.max(0) + 2 * cell, cell)
+    cells = np.ravel_multi_index(tuple(np.rint(grid.indices(points)).astype(int).T), grid.shape)
+    witnesses = np.bincount(np.unique(cells * len(keyed) + seen_by) // len(keyed), minlength=np.prod(grid.shape))
+    labels, count = label(witnesses.reshape(grid.shape) > 1, np.ones((3, 3, 3)))
+    things = labels.take(cells)
+    if target:
+        chosen = things[
+            np.where(things, np.linalg.norm(points - transform_points(table_from_world, gaze), axis=1), np.inf).argmin()
+        ]
+    else:  # the thing that is in the middle of the most views, however small
+        aimed = np.bincount(things * len(keyed) + seen_by, aims, (count + 1) * len(keyed)).reshape(count + 1, -1)
+        chosen = 1 + np.sqrt(aimed[1:]).sum(1).argmax() if count else 0
+    if not chosen:
+        raise ScanError(causes.NOTHING_FOUND)
+    centre, radius = cv2.minEnclosingCircle(points[things == chosen, :2].astype(np.float32))
+    own, others = (
+        blurred(each.astype(np.float32), 1) for each in (labels == chosen, (labels > 0) & (labels != chosen))
+    )
+    log.info("The sensor moves. Of %d things on the support, the object is one %.0f mm wide", count, 2000 * radius)
+
+    tables = rigid(translation=(-centre[0], -centre[1], 0)) @ table_from_world @ poses
+    above = list(whole)[int(np.argsort(unit(tables[list(whole), :3, 3])[:, 2])[len(whole) // 2])]
+    table = Table(tables[above], 1.2 * radius + 2 * cell)
+    context = measured_context(
+        [views[above].frame], None, replace(table, radius=2 * (table.radius or 0)), axis_known=False
+    )
+    orbit = Orbit(tables, replace(grid, origin=grid.origin - (*centre, 0)), own - np.maximum(others, 1e-3))
+    return replace(context, table=replace(table, key_color=context.table.key_color), is_disc=False, orbit=orbit)
+
+
+def _poses(given: Sequence[np.ndarray | None], whole: dict[int, SegmentedView]) -> np.ndarray:
+    """world_from_camera of every view. Those between two keyframes get a blend of their corrections."""
+    stated, keys = np.array([np.eye(4) if pose is None else pose for pose in given]), list(whole)
+    corrections = tracked(list(whole.values()), None if given[0] is None else stated[keys]) @ inverse(stated[keys])
+    blended = np.column_stack(
+        [np.interp(range(len(given)), keys, each) for each in corrections.reshape(len(keys), -1).T]
+    )
+    return np.array([squared(each) for each in blended.reshape(stated.shape)]) @ stated
+
+
+def _point_at(frame: Frame, pixel: tuple[float, float]) -> np.ndarray:
+    """The point, in the camera's frame, of the reading that is nearest to a pixel."""
+    rows, columns = np.nonzero(frame.depth)
+    if not len(rows):
+        raise ScanError(causes.NOTHING_FOUND)
+    nearest = np.hypot(columns - pixel[0], rows - pixel[1]).argmin()
+    return frame.points()[rows[nearest], columns[nearest]]
+
+
+def _cloud(views: list[SegmentedView], poses: np.ndarray, gaze: np.ndarray, reach: float) -> list[np.ndarray]:
+    """Within reach of the gaze: points and normals in the world, how near each is to its view's axis, and that view."""
+    parts = []
+    for number, (view, pose) in enumerate(zip(views, poses, strict=True)):
+        pixels = np.flatnonzero(view.surface.trust > 0.1)
+        points = view.points(pixels)
+        aims = np.exp(-((points[:, :2] / points[:, 2:] / GAZE) ** 2).sum(1) / 2)
+        points, normals = transform_points(pose, points), transform_directions(pose, view.normals(pixels))
+        near = np.linalg.norm(points - gaze, axis=1) < reach
+        parts.append((points[near], normals[near], aims[near], np.full(near.sum(), number)))
+    if not sum(len(part[0]) for part in parts):
+        raise ScanError(causes.NOTHING_FOUND)
+    return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
+def _support(points: np.ndarray, normals: np.ndarray, above: np.ndarray, gaze: np.ndarray, pixel: float) -> np.ndarray:
+    """table_from_world, by RANSAC: the plane with the most points that faces the side from which the views look."""
+    rng = np.random.default_rng(0)
+    some = rng.integers(len(points), size=20_000)
+    points, normals, seeds = points[some].astype(float), normals[some], slice(300)
+    gaps = np.abs(normals[seeds] @ points.T - (normals[seeds] * points[seeds]).sum(1, keepdims=True))
+    agree = (gaps < 3 * pixel) & (normals[seeds] @ normals.T > 0.9)
+    best = (agree.sum(1) * (normals[seeds] @ above)).argmax()
+    over = looking_at(gaze + normals[best], gaze, up=np.eye(3)[np.abs(normals[best]).argmin()])
+    seen = transform_points(inverse(over), points[agree[best]])
+    plane = fit_plane(seen / seen[:, 2:], seen[:, 2])
+    return plane.frame_at(np.array([0, 0, 1.0])) @ inverse(over)

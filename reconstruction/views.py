@@ -1,0 +1,99 @@
+"""One view, cut down to the object, and with its pose."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geometry.camera import Camera
+from geometry.cloud import Cloud
+from geometry.frame import Frame
+from geometry.sensor_model import SensorModel
+from geometry.surface import Surface
+from geometry.transforms import inverse, transform_points
+
+NOTHING = np.float32(100)
+"""The depth of a pixel that shows nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentedView:
+    """The object and a margin of what lies around it. Every image here but `marks` is on the frame's depth pixels."""
+
+    frame: Frame
+    corner: tuple[int, int]
+    """Where its first pixel (u, v) is in the whole depth image."""
+    rays: np.ndarray
+    mask: np.ndarray
+    surface: Surface
+    colors: np.ndarray
+    """The colour on each depth pixel; black where the colour camera cannot see it."""
+    has_color: np.ndarray
+    albedo: np.ndarray
+    """The fine pattern of those colours, for photometric alignment; see `reconstruction.segmentation.albedo`."""
+    sensor: SensorModel
+    table_from_camera: np.ndarray
+    angle: float | None = None
+    marks: np.ndarray | None = None
+    """The pattern of the bare support, on every second pixel of the context's `plate_box`; NaN where it is hidden."""
+    silhouette: np.ndarray | None = None
+    """Where colour knows better than depth: 1 at dropouts on the object, -1 at dropouts and readings beside it."""
+    clipped: bool = False
+    """Whether the object runs off the edge of the picture."""
+
+    @property
+    def camera(self) -> Camera:
+        return self.frame.calibration.depth
+
+    @property
+    def shown(self) -> np.ndarray:
+        """The pixels that show the object, with a reading or without."""
+        return self.mask if self.silhouette is None else self.mask | (self.silhouette > 0)
+
+    def cloud(self) -> Cloud:
+        """The object's organized cloud in the depth camera's frame; a removed point is NaN."""
+        depth = np.where(self.mask, self.frame.depth, np.float32("nan"))
+        return Cloud(self.rays * depth[..., None], self.colors, self.surface.normals)
+
+    def pixels(self, most: int | None = None) -> np.ndarray:
+        """The numbers of the object's pixels, thinned evenly to at most `most`."""
+        pixels = np.flatnonzero(self.mask)
+        return pixels[np.linspace(0, len(pixels) - 1, most).astype(int)] if most and len(pixels) > most else pixels
+
+    def points(self, pixels: np.ndarray) -> np.ndarray:
+        """The smoothed points (n, 3) of some pixels."""
+        return self.rays[np.unravel_index(pixels, self.mask.shape)] * self.surface.depth.take(pixels)[:, None]
+
+    def normals(self, pixels: np.ndarray) -> np.ndarray:
+        return self.surface.normals.reshape(-1, 3).take(pixels, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class PosedView:
+    """What meshing takes, from any number of scans."""
+
+    segmented: SegmentedView
+    object_from_camera: np.ndarray
+
+    def as_seen_by(self, other: "PosedView", pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where some of its pixels fall in the other view, as pixel numbers, and at what depths."""
+        other_from_self = inverse(other.object_from_camera) @ self.object_from_camera
+        points = transform_points(other_from_self, self.segmented.points(pixels))
+        return other.segmented.camera.nearest_pixels(points), points[:, 2]
+
+    def above_base(self) -> "PosedView":
+        """The view without the turntable that lies at and below z = 0."""
+        view, (*up, eye) = self.segmented, self.object_from_camera[2]
+        kept = view.mask & (view.surface.depth * (view.rays @ up) + eye > 2 * view.sensor.noise)
+        surface = replace(view.surface, depth=view.surface.depth * kept, trust=view.surface.trust * kept)
+        return replace(self, segmented=replace(view, mask=kept, surface=surface)) if kept.any() else self
+
+
+def spread_out(views: list[PosedView], most: int) -> list[int]:
+    """The places of at most so many views that look from different sides; each is the farthest from those before."""
+    axes = np.array([view.object_from_camera[:3, [0, 2]].ravel() for view in views])
+    chosen, apart = list[int](), np.full(len(views), np.inf)
+    for _ in range(min(most, len(views))):
+        chosen.append(int(apart.argmax()))
+        apart = np.minimum(apart, np.linalg.norm(axes - axes[chosen[-1]], axis=1))
+        apart[chosen] = -1
+    return chosen
