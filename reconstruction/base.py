@@ -21,7 +21,7 @@ LEVEL = 0.9
 def base_height(views: Sequence[PosedView], context: ScanContext, *, on_axis: bool) -> tuple[float, bool]:
     """The z of the object's base in the views' frame, and whether a turntable may still be part of what is above it."""
     cloud, sensor = some_points(views), context.sensor
-    lowest, width = float(np.quantile(cloud.points[:, 2], 0.005)), np.ptp(cloud.points[:, :2], axis=0).max()
+    lowest, width = float(np.quantile(cloud.points[:, 2], 0.001)), np.ptp(cloud.points[:, :2], axis=0).max()
     unsure = False
     if on_axis and (context.may_hide_turntable or not context.has_support):
         top, unsure = _turntable_top(
