@@ -77,3 +77,17 @@ def take(studio: Studio) -> None:
     page.draft.set("bounding_box", "high_mm", [90, 90, 80])
     studio.settle()
     studio.shoot("adjust")
+
+    page = window.go_to("Scan")
+    page.way.choose("On the turntable")
+    page.name.setText("Juice carton")
+    page.start.trigger()
+    studio.wait(lambda: page.scanner.running and page.scanner.taken.views >= 0.4 * VIEWS)
+    rig.stop()
+    studio.wait(lambda: rig.idle)
+    state.told.disconnect(window.toast.show_message)  # this refusal is wanted
+    page.use_views.trigger()
+    studio.wait(lambda: objects.rows[state.object_id].refusal)
+    window.go_to("Inspect")
+    studio.settle()
+    studio.shoot("inspect-refused")

@@ -4,6 +4,7 @@ import pytest
 
 from app.jobs import rigs
 from capture.rig import Rig
+from capture.virtual.objects import built_in
 from capture.virtual.rig import VirtualRig
 from capture.virtual.settings import KINECT2, RigSettings
 from dataset.project.project import Project
@@ -19,6 +20,9 @@ def test_a_rig_without_a_turntable_scans_by_hand(tmp_path):
     assert "Clear that spot" in done.stderr and "15 of 16 views. Turn it" in done.stderr
     views = Project(tmp_path / "desk").object(1).scans()[0].views()
     assert (len(views), views.angles, views.rig.table()) == (16, None, None)
+    assert done.exit_code == 0, done.stderr
+    size = Project(tmp_path / "desk").object(1).model().mesh().size
+    assert sorted(size) == pytest.approx(sorted(built_in("carton").mesh.size), abs=0.008)
 
 
 def test_before_there_is_a_rig_only_an_arduino_asks_for_calibration(tmp_path, monkeypatch):

@@ -309,6 +309,7 @@ def test_a_sweep_and_a_click_make_an_object(visit, state, qtbot, wait, settle):
     )
     u, v = map(round, views[2].target)
     assert sweep.truths[3].silhouette(image="depth")[v, u]
+    assert obj.model().mesh().size[2] == pytest.approx(sweep.mesh.size[2], abs=0.01)
 
 
 def test_a_crash_is_a_message_and_the_next_model_is_made(visit, state, messages, settle):
