@@ -10,6 +10,7 @@ from geometry.kernels import kernel, moved, projected, turned
 from geometry.mesh import Mesh
 from geometry.threads import in_parallel, in_shares
 from geometry.transforms import inverse
+from reconstruction.texture.outlines import depth_within, table_in
 from reconstruction.views import NOTHING, PosedView
 
 MOST_VIEWS = 48
@@ -21,40 +22,42 @@ HIGHLIGHT = 40
 
 
 def vertex_colors(mesh: Mesh, views: Sequence[PosedView], drawn: Sequence[np.ndarray]) -> np.ndarray:
-    """RGB (n, 3). `drawn` is the mesh's depth in each view's segmented."""
+    """RGB (n, 3). `drawn` is the mesh's depth in each view."""
     normals = mesh.vertex_normals
     some = list(zip(views, drawn, strict=True))[:: len(views) // MOST_VIEWS + 1]
-    sights = list(in_parallel(lambda pair: _sight(*pair), some))
+    weighted = list(in_parallel(lambda pair: _weighted(*pair), some))
     sums = np.zeros((len(normals), 4), np.float32)
 
     def blend(start: int, stop: int) -> None:
         share = mesh.vertices[start:stop], normals[start:stop]
         usual = np.full((stop - start, 4), np.inf, np.float32)
-        for sight in sights[::3]:
-            _add_view(*sight, *share, usual, sums[start:stop])
+        for each in weighted[::3]:
+            _add_view(*each, *share, usual, sums[start:stop])
         with np.errstate(invalid="ignore"):
             usual = np.nan_to_num(sums[start:stop] / sums[start:stop, 3:], nan=np.inf)
         sums[start:stop] = 0
-        for sight in sights:
-            _add_view(*sight, *share, usual, sums[start:stop])
+        for each in weighted:
+            _add_view(*each, *share, usual, sums[start:stop])
 
     in_shares(blend, len(normals))
     return np.rint(_filled(mesh, sums)).clip(0, 255).astype(np.uint8)
 
 
-def _sight(view: PosedView, drawn: np.ndarray) -> tuple:
-    """What a view sees of the mesh: its depth, and a weight that fades towards outlines."""
-    calibration, depth = view.segmented.frame.calibration, view.segmented.frame.depth
-    step = 6 * float(drawn.max()) / calibration.depth.fx
+def _weighted(view: PosedView, drawn: np.ndarray) -> tuple:
+    """A view's arguments of `_add_view`. Its weight fades towards outlines, and is 0 where it shows the table."""
+    segmented, calibration = view.segmented, view.segmented.frame.calibration
+    depth, (*up, eye) = segmented.frame.depth, segmented.table_from_camera[2]
+    step = np.float32(EDGE_FADE * segmented.sensor.pixel)
     endless = np.where(drawn > 0, drawn, NOTHING)
     outline = cv2.morphologyEx(endless, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > step
-    hidden = (depth > 0) & (depth < drawn - 2 * step)
-    outline |= hidden | ((depth > 0) & ~view.segmented.mask)  # the table shows where a guessed base is too wide
-    inside = cv2.distanceTransform((~outline).view(np.uint8), cv2.DIST_L2, 3)
-    weight = (np.minimum(inside / EDGE_FADE, 1) ** 3 + np.float32(1e-6)) * ~hidden
+    foreign = (depth > 0) & ((depth < drawn - 2 * step) | ~segmented.mask)  # a hand, or the table by a guessed base
+    foot = np.abs(drawn * (segmented.rays @ up) + eye) < segmented.sensor.tolerance
+    foreign |= table_in(segmented.colors.astype(np.float32), (drawn > 0) & ~foreign, foot, segmented.has_color)
+    foreign |= foot & (depth_within(drawn > 0) < EDGE_FADE)
+    weight = np.minimum(depth_within(~(outline | foreign)) / EDGE_FADE, 1) ** 3
     camera_from_object = inverse(view.object_from_camera)
     cameras = camera_from_object, calibration.depth.lens, calibration.color_from_depth, calibration.color.lens
-    return view.segmented.frame.color, endless + np.float32(step / 2), weight, *cameras
+    return segmented.frame.color, endless + step / 2, weight, *cameras
 
 
 def _filled(mesh: Mesh, sums: np.ndarray) -> np.ndarray:

@@ -19,12 +19,12 @@ CREVICE = 0.85
 """A thin line at the foot that is darker than this share of both its sides is the shadow under the object."""
 
 
-def table_in(image: np.ndarray, silhouette: np.ndarray, foot: np.ndarray) -> np.ndarray:
-    """A mask. `foot` is where the mesh meets the table."""
+def table_in(image: np.ndarray, silhouette: np.ndarray, foot: np.ndarray, known: np.ndarray | bool = True) -> np.ndarray:
+    """A mask. `foot` is where the mesh meets the table, and `known` where the image has a colour."""
     within, beyond = depth_within(silhouette), depth_within(~silhouette)
     rim = silhouette & (within <= FADE)
-    behind = local_mean(image, (beyond > 1) & (beyond < FADE), FADE)[rim]
-    own = local_mean(image, (within > FADE) & (within < 2 * FADE), FADE)[rim]
+    behind = local_mean(image, known & (beyond > 1) & (beyond < FADE), FADE)[rim]
+    own = local_mean(image, known & (within > FADE) & (within < 2 * FADE), FADE)[rim]
     shown, way, contrast = image[rim] - behind, unit(own - behind), np.linalg.norm(own - behind, axis=1)
     along = (shown * way).sum(1)
     mixed = (contrast > CONTRAST) & (np.linalg.norm(shown - along[:, None] * way, axis=1) < THIRD_COLOR * contrast)
