@@ -13,6 +13,7 @@ from geometry.mesh import Mesh
 from geometry.rendering import render_depth
 from geometry.table import Table
 from geometry.transforms import inverse
+from reconstruction.merging.doubts import SENTENCES
 from reconstruction.outline import snapped
 from reconstruction.recipe import Recipe
 
@@ -46,7 +47,7 @@ class ScanOutcome(Stored):
     scan: int
     views: int
     doubt: str | None = None
-    """Why it is not in the model. Such a scan's views have no poses, and are not counted."""
+    """Why it is not in the model: a `Doubt`, or its own refusal. Its views then have no poses, and are not counted."""
     overlap: float | None = None
     """The share of its surface that the scan with which it was merged saw too."""
     gap_mm: float | None = None
@@ -79,7 +80,7 @@ class Report(Stored):
     @property
     def doubts(self) -> dict[int, str]:
         """Why each scan that is not in the model was left out."""
-        return {each.scan: each.doubt for each in self.scans or () if each.doubt}
+        return {each.scan: SENTENCES.get(each.doubt, each.doubt) for each in self.scans or () if each.doubt}
 
     def summary(self) -> str:
         size = " x ".join(f"{side:.0f}" for side in self.size_mm)

@@ -11,7 +11,7 @@ from app.console import AsJson, Verbose, decisions_shown, progress_shown, tell
 from geometry.errors import InputError, TurnscanError
 
 if TYPE_CHECKING:
-    from app.jobs.rebuild import Segmented
+    from app.jobs.rebuild import SegmentedScan
     from dataset.project.objects import ProjectObject
     from reconstruction.recipe import Recipe
 
@@ -63,7 +63,7 @@ def build_and_show(
     objects: "Sequence[ProjectObject]",
     recipe: "Recipe | None",
     as_json: bool,
-    segmented: "Mapping[int, Segmented] | None" = None,
+    segmented: "Mapping[int, SegmentedScan] | None" = None,
 ) -> None:
     """A model that fails does not stop the others."""
     from app.jobs.rebuild import build_model

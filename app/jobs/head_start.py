@@ -1,4 +1,4 @@
-"""The part of making a model that is done while the table turns."""
+"""Incremental reconstruction: the part of making a model that is done while the table turns."""
 
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from app.jobs.merge import source_of
-from app.jobs.rebuild import Segmented
+from app.jobs.rebuild import SegmentedScan
 from capture.rig import RigSensor
 from capture.virtual.rig import virtual_scan
 from capture.virtual.settings import KINECT2, RigSettings
@@ -17,7 +17,7 @@ from geometry.errors import ScanError, TurnscanError
 from geometry.frame import View
 from geometry.preview import preview
 from geometry.progress import Progress
-from reconstruction.merging.early import continued, early_views, solve_revolution
+from reconstruction.merging.incremental import continued, early_views, solve_revolution
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
 from reconstruction.segmentation.survey import measured_context
@@ -40,7 +40,7 @@ def warm_up(progress: Progress) -> None:
 
 
 class HeadStart:
-    """Cuts out each view as it comes. A thread solves the object's earlier scans, and then this one's early views."""
+    """Segments each view as it comes. A thread solves the object's earlier scans, and then this one's early views."""
 
     def __init__(self, obj: ProjectObject, scans: list[Scan], sensors: tuple[RigSensor, ...]) -> None:
         record, self._recipe = scans[0].record(), obj.recipe()
@@ -49,7 +49,11 @@ class HeadStart:
         """Without a calibrated table that has a motor, the table is found from the whole scan."""
         self.can_cut &= bool(record.datum and not self._recipe.registration.centre_mm)
         self._early_count = early_views(record.planned, self._recipe)
-        self._live, self._earlier, self._early = dict[int, Segmented](), dict[int, Segmented](), dict[int, Solved]()
+        self._live, self._earlier, self._early = (
+            dict[int, SegmentedScan](),
+            dict[int, SegmentedScan](),
+            dict[int, Solved](),
+        )
         self._thread, self._waited_for = ThreadPoolExecutor(1), len(scans)
         self._abandoned = False
         if self._early_count:
@@ -63,17 +67,17 @@ class HeadStart:
             return None
         if scan.id not in self._live:
             context = measured_context([view.frame], known.empty, known.table, axis_known=True)
-            self._live[scan.id] = Segmented(context, self._recipe, [])
+            self._live[scan.id] = SegmentedScan(context, self._recipe, [])
         live = self._live[scan.id]
-        live.segmented.append(segmented := segment_view(view, live.context, self._recipe))
-        if len(live.segmented) == self._early_count:
+        live.views.append(segmented := segment_view(view, live.context, self._recipe))
+        if len(live.views) == self._early_count:
             self._thread.submit(self._solve_early_views, self._early_count)
         return segmented
 
-    def result(self) -> dict[int, Segmented]:
-        """By the scan's id, once every view is cut out. It waits for the thread."""
+    def result(self) -> dict[int, SegmentedScan]:
+        """By the scan's id, once every view is segmented. It waits for the thread."""
         self._thread.shutdown()
-        solved = {id: continued(early, self._live[id].segmented) for id, early in self._early.items()}
+        solved = {id: continued(early, self._live[id].views) for id, early in self._early.items()}
         solved = solved if all(solved.values()) else {}
         return self._earlier | {id: replace(live, solved=solved.get(id)) for id, live in self._live.items()}
 
@@ -90,14 +94,14 @@ class HeadStart:
         """Each sensor asks when it has that many, and the last is heard."""
         self._waited_for -= 1
         if not self._waited_for:
-            scans = {id: (live.context, live.segmented[:count]) for id, live in sorted(self._live.items())}
+            scans = {id: (live.context, live.views[:count]) for id, live in sorted(self._live.items())}
             self._early = solve_revolution(scans, self._recipe)
 
     def _solve_earlier_scans(self, scans: list[Scan]) -> None:
         stages = Stages(self._unless_abandoned)
         for _, revolution in groupby(scans, lambda scan: scan.record().revolution):
             with suppress(TurnscanError):  # making the model will meet it again, and report it
-                cut = {scan.id: source_of(scan.views(), self._recipe).segment(stages) for scan in revolution}
-                solved = solve_revolution(cut, self._recipe)
-                for id, (context, segmented) in cut.items():
-                    self._earlier[id] = Segmented(context, self._recipe, list(segmented), solved.get(id))
+                found = {scan.id: source_of(scan.views(), self._recipe).segment(stages) for scan in revolution}
+                solved = solve_revolution(found, self._recipe)
+                for id, (context, views) in found.items():
+                    self._earlier[id] = SegmentedScan(context, self._recipe, list(views), solved.get(id))

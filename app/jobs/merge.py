@@ -11,7 +11,7 @@ from dataset.scan_folder import ScanFolder
 from geometry.formats.calibration import StoredTarget
 from geometry.progress import Progress, silent
 from reconstruction.context import ScanContext
-from reconstruction.merging.matching import DOUBTS
+from reconstruction.merging.doubts import SENTENCES
 from reconstruction.merging.source import Source
 from reconstruction.model import DoubtfulModelError, Model
 from reconstruction.pipeline import merge
@@ -19,6 +19,8 @@ from reconstruction.recipe import Recipe
 from reconstruction.segmentation.scan import segment_scan, surveyed_views
 from reconstruction.stages import Stages
 from reconstruction.views import SegmentedView
+
+CURE = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"
 
 
 def merge_folders(
@@ -39,18 +41,15 @@ def merge_folders(
         model = merged_model({id: source_of(scan, recipe) for id, scan in folders.items()}, paths[-1], recipe, progress)
     except DoubtfulModelError as refusal:
         return [refused(paths[-1], out, refusal)]
-    doubts = model.report.doubts
-    merged = [scan for id, scan in folders.items() if id not in doubts]
+    merged = [scan for id, scan in folders.items() if id not in model.report.doubts]
     textured = textured_mesh(model, merged, progress) if texture else None
     progress("Writing", 0, 1)
     write_result(model, out, merged if masks else (), textured)
-    cure = "add a scan that shows some of both, or import the scans into a project and place it by point pairs"
-    failures = [
-        Outcome(
-            paths[id - 1], out, failure=f"{paths[id - 1]} is not in the model: {cure + '.' if why in DOUBTS else why}"
-        )
-        for id, why in doubts.items()
-    ]
+    failures = []
+    for each in model.report.scans or ():
+        if each.doubt:
+            path, why = paths[each.scan - 1], f"{CURE}." if each.doubt in SENTENCES else each.doubt
+            failures.append(Outcome(path, out, failure=f"{path} is not in the model: {why}"))
     return [Outcome(merged[0].path, out, model.report), *failures]
 
 

@@ -23,12 +23,12 @@ from reconstruction.views import SegmentedView
 
 
 @dataclass(frozen=True, eq=False)
-class Segmented:
-    """A scan's views as they were cut out while the table turned, and perhaps solved too."""
+class SegmentedScan:
+    """A scan's views as they were segmented while the table turned, and perhaps solved too."""
 
     context: ScanContext
     recipe: Recipe
-    segmented: list[SegmentedView]
+    views: list[SegmentedView]
     solved: Solved | None = None
 
 
@@ -40,7 +40,7 @@ class Built:
 
 def build_model(
     obj: ProjectObject,
-    segmented: Mapping[int, Segmented] | None = None,
+    segmented: Mapping[int, SegmentedScan] | None = None,
     recipe: Recipe | None = None,
     object_from_model: np.ndarray | None = None,
     progress: Progress = silent,
@@ -76,7 +76,7 @@ def build_model(
 
 
 def model_from_scans(
-    scans: Sequence[Scan], recipe: Recipe, segmented: Mapping[int, Segmented], progress: Progress = silent
+    scans: Sequence[Scan], recipe: Recipe, segmented: Mapping[int, SegmentedScan], progress: Progress = silent
 ) -> tuple[Model, dict[int, int]]:
     """The model of the scans that fit together, and the number of views that it poses for each one's id."""
     sources = {scan.id: _source(scan, scans, recipe, segmented.get(scan.id)) for scan in scans}
@@ -96,17 +96,15 @@ def _keep(obj: ProjectObject, error: ScanError, scans: Sequence[Scan], inputs: I
         keep_refusal(obj, reason, inputs)
 
 
-def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: Segmented | None) -> Source:
+def _source(scan: Scan, scans: Sequence[Scan], recipe: Recipe, live: SegmentedScan | None) -> Source:
     record, start = scan.record(), None
     if (pairs := record.pairs) and (pairs.scan, pairs.revolution) in _identities(scans):
         from labeling.poses.pairs import paired_pose
 
         start = Start(pairs.scan, paired_pose(np.array(pairs.here), np.array(pairs.there)))
     if live and live.recipe == recipe:
-        cut = live.context, live.segmented
-        return Source(
-            len(live.segmented), lambda _: cut, record.revolution, start, live.context.sensor.pixel, live.solved
-        )
+        found, pixel = (live.context, live.views), live.context.sensor.pixel
+        return Source(len(live.views), lambda _: found, record.revolution, start, pixel, live.solved)
     return replace(source_of(scan.views(), recipe), revolution=record.revolution, start=start)
 
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from app.jobs.background import Background
 from app.jobs.head_start import HeadStart
-from app.jobs.rebuild import Segmented
+from app.jobs.rebuild import SegmentedScan
 from app.jobs.virtual import laid_for_scan
 from capture.by_hand import Cue, Turner, turned_by_hand
 from capture.rig import OpenRig, RigSensor
@@ -62,7 +62,7 @@ class Scanned:
     head_start: HeadStart
 
     @cached_property
-    def segmented(self) -> dict[int, Segmented]:
+    def segmented(self) -> dict[int, SegmentedScan]:
         """By the scan's id, for `build_model`. It waits for the work that was begun while the table turned."""
         return self.head_start.result() if self.finished else {}
 

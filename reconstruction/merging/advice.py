@@ -10,7 +10,7 @@ from geometry.rendering import render_depth
 from geometry.resting import resting_poses
 from geometry.subdivision import clustered
 from geometry.transforms import transform_directions, transform_points, unit
-from reconstruction.merging.onlooker import onlooker_camera, onlooker_pose
+from reconstruction.merging.virtual_camera import virtual_camera, virtual_pose
 
 UNSEEN_COLOR = (238, 56, 160)
 PLATE_COLOR = (120, 132, 150)
@@ -80,10 +80,10 @@ def advice_picture(mesh: Mesh, unseen_faces: np.ndarray, advice: Advice, size: i
 
 def _shown(lying: Mesh, points: np.ndarray, normals: np.ndarray, elevation: float) -> np.ndarray:
     """Which points of the surface a revolution sees."""
-    camera, size, shown = onlooker_camera(DRAWN_SIZE), float(np.linalg.norm(lying.size)), np.zeros(len(points), bool)
+    camera, size, shown = virtual_camera(DRAWN_SIZE), float(np.linalg.norm(lying.size)), np.zeros(len(points), bool)
     for azimuth in np.arange(AZIMUTHS) * 2 * np.pi / AZIMUTHS:
         way = unit(np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]))
-        camera_from_table = onlooker_pose(lying, way)
+        camera_from_table = virtual_pose(lying, way)
         depth, placed = render_depth(lying, camera, camera_from_table), transform_points(camera_from_table, points)
         drawn = depth.take(camera.nearest_pixels(placed))
         hidden = (drawn > 0) & (drawn < placed[:, 2] - size / 40)

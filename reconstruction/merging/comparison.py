@@ -1,19 +1,20 @@
-"""How well two witnesses agree when one is laid on the other."""
+"""How well two scans agree when one is laid on the other."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from geometry.cloud import some
+from geometry.shades import shades
 from geometry.transforms import inverse, transform_points
-from reconstruction.merging.witness import Witness
+from reconstruction.merging.free_space import MARGIN, FreeSpaceModel
 
-MARGIN = 2
-"""Grains. Surfaces that are nearer than this are the same surface."""
 OTHER_COLOR = 2.0
-"""The difference in shades at which two sightings of a spot are of different colours."""
+"""The difference in log opponent colour at which two views of a spot are of different colours."""
 OTHER_LIGHT = np.array([2.0, 1.2, 1.2])
 """The most that exposure and white balance add to each shade."""
+GLOSS = 25
+"""Levels of white that a surface may mirror towards one scan and not the other (Shafer 1985)."""
 FEWEST_SHARED = 30
 
 
@@ -23,18 +24,21 @@ class Comparison:
     """The share of the smaller of the two seen surfaces that both saw."""
     gap: float
     """The median distance between them there, in metres."""
-    ruled_out: float
+    violation_ratio: float
     """The share of one's surface that the other saw through, or that would be under its table."""
     discolored: float
     """The share of the overlap on which the colours differ."""
 
     @property
     def conflict(self) -> float:
-        return 2 * self.ruled_out + self.discolored
+        return 2 * self.violation_ratio + self.discolored
 
 
-def compare(fixed: Witness, moving: Witness, fixed_from_moving: np.ndarray) -> Comparison:
-    margin, contradicted = margin_between(fixed, moving), float(ruled_out(fixed, moving, fixed_from_moving[None])[0])
+def compare(fixed: FreeSpaceModel, moving: FreeSpaceModel, fixed_from_moving: np.ndarray) -> Comparison:
+    margin, contradicted = (
+        margin_between(fixed, moving),
+        float(violation_ratios(fixed, moving, fixed_from_moving[None])[0]),
+    )
     shared, gaps, nearest = overlapping(fixed, moving, fixed_from_moving, margin)
     if len(shared) < FEWEST_SHARED:
         return Comparison(0, 0, contradicted, 0)
@@ -43,30 +47,34 @@ def compare(fixed: Witness, moving: Witness, fixed_from_moving: np.ndarray) -> C
     discolored = 0.0
     if fixed.has_color and moving.has_color:
         ours, theirs = fixed.shape.target.rows[nearest], moving.shape.target.rows[moving.trusted][shared]
-        discolored = _discolored(ours, theirs, fixed_from_moving, grain_between(fixed, moving))
+        darker = np.minimum(fixed.shape.target.cloud.colors[nearest], moving.measured.colors[shared]).astype(float)
+        gloss = shades(darker + GLOSS) - shades(darker)
+        discolored = _discolored(ours, theirs, gloss, fixed_from_moving, noise_between(fixed, moving))
     return Comparison(overlap, float(np.median(gaps)), contradicted, discolored)
 
 
-def grain_between(fixed: Witness, moving: Witness) -> float:
-    return max(fixed.grain, moving.grain)
+def noise_between(fixed: FreeSpaceModel, moving: FreeSpaceModel) -> float:
+    return max(fixed.noise_scale, moving.noise_scale)
 
 
-def margin_between(fixed: Witness, moving: Witness) -> float:
-    return MARGIN * grain_between(fixed, moving)
+def margin_between(fixed: FreeSpaceModel, moving: FreeSpaceModel) -> float:
+    return MARGIN * noise_between(fixed, moving)
 
 
-def ruled_out(fixed: Witness, moving: Witness, poses: np.ndarray, most_points: int = 10_000) -> np.ndarray:
+def violation_ratios(
+    fixed: FreeSpaceModel, moving: FreeSpaceModel, poses: np.ndarray, most_points: int = 10_000
+) -> np.ndarray:
     """For poses (k, 4, 4), the larger of the two shares of a seen surface that lie where the other knows of nothing."""
     shares = []
     for judge, judged, judge_from_judged in (fixed, moving, poses), (moving, fixed, inverse(poses)):
         points = some(judged.measured, most_points).points
         placed = np.vstack([transform_points(pose, points) for pose in judge_from_judged])
-        shares.append(judge.rules_out(placed, margin_between(fixed, moving)).reshape(len(poses), -1).mean(1))
+        shares.append(judge.violations(placed, margin_between(fixed, moving)).reshape(len(poses), -1).mean(1))
     return np.maximum(*shares)
 
 
 def overlapping(
-    fixed: Witness, moving: Witness, fixed_from_moving: np.ndarray, within: float
+    fixed: FreeSpaceModel, moving: FreeSpaceModel, fixed_from_moving: np.ndarray, within: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The moving one's measured points that the fixed one saw too: their indices, gaps, and nearest target points."""
     (gaps,), (nearest,) = fixed.shape.target.gaps(moving.measured, fixed_from_moving[None])
@@ -74,16 +82,21 @@ def overlapping(
     return shared, gaps[shared], nearest[shared]
 
 
-def _discolored(ours: np.ndarray, theirs: np.ndarray, ours_from_theirs: np.ndarray, grain: float) -> float:
-    """For matched rows of two targets. Light from above makes brightness follow each scan's own up."""
+def _discolored(
+    ours: np.ndarray, theirs: np.ndarray, gloss: np.ndarray, ours_from_theirs: np.ndarray, noise_scale: float
+) -> float:
+    """The share of two targets' matched rows whose colours differ by more than light and `gloss` (n, 3) explain."""
     gradients = ours[:, 9:].reshape(-1, 3, 3)
     offsets = transform_points(ours_from_theirs, theirs[:, :3]) - ours[:, :3]
     differences = ours[:, 6:9] + np.einsum("nsi,ni->ns", gradients, offsets) - theirs[:, 6:9]
-    rises = ours[:, 5] - theirs[:, 5]
+    rises = ours[:, 5] - theirs[:, 5]  # light from above makes brightness follow each scan's own up
     centred = differences[:, 0] - np.median(differences[:, 0])
     differences[:, 0] -= rises * np.clip(rises @ centred.clip(-2, 2) / (rises @ rises + 1e-6), 0, 1.5)
     differences -= np.median(differences, axis=0).clip(-OTHER_LIGHT, OTHER_LIGHT)
-    # At the edge of a print, a slip of one grain is no disagreement.
-    slips = grain * np.maximum(*(np.linalg.norm(each[:, 9:].reshape(-1, 3, 3), axis=2) for each in (ours, theirs)))
+    differences -= gloss * ((differences * gloss).sum(1) / (gloss**2).sum(1)).clip(-1, 1)[:, None]
+    # At an edge in the texture, a slip of one noise scale is no disagreement.
+    slips = noise_scale * np.maximum(
+        *(np.linalg.norm(each[:, 9:].reshape(-1, 3, 3), axis=2) for each in (ours, theirs))
+    )
     excess = np.linalg.norm((np.abs(differences) - slips).clip(0), axis=1)
     return float(np.clip(2 * excess / OTHER_COLOR - 1, 0, 1).mean())

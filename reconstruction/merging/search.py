@@ -1,36 +1,37 @@
-"""The poses in which one witness might lie on another."""
+"""The poses in which one scan might lie on another: point-pair votes (Drost et al. 2010), rotations, and ICP."""
 
 import numpy as np
 
 from geometry.cloud import Cloud, some, subset
 from geometry.icp import icp
-from geometry.pose_search import STEPS, settled, vote
+from geometry.pose_search import DISTINCT, ROTATIONS_TRIED, STEPS, settled, vote
 from geometry.shades import shades
 from geometry.transforms import inverse, rigid, turn_about_z
-from reconstruction.merging.comparison import FEWEST_SHARED, margin_between, overlapping, ruled_out
-from reconstruction.merging.witness import Witness
+from reconstruction.merging.comparison import FEWEST_SHARED, margin_between, overlapping, violation_ratios
+from reconstruction.merging.free_space import FreeSpaceModel
 
-TURNS_TRIED = 2000
-CANDIDATES = 12
+CANDIDATES, FEW_POINTS = 12, 80
+NEAR = 0.06
+"""Of the diameter. While the search narrows, poses that differ by less count as one."""
 NARROWING = ((48, np.radians(7)), (40, np.radians(3)))
 """In each round, how many poses stay, and how far their variants are turned."""
 VARIANTS = 16
 POINTS_SCORED = 1_200_000
 """Shared among the poses of a round, so that the last few are told apart even by a small mark."""
-HOLD = 0.02
+DAMPING = 0.02
 """A direction that a smaller share of the points constrain stays put, or its rims would drag a plain can along."""
-RULED_OUT_COST = 5
-UNSEEN_WORTH = 0.8
+VIOLATION_COST = 5
+UNSEEN_WEIGHT = 0.8
 """Of a point that lands on a made-up surface, beside 1 on a seen one of its own colour."""
 
 
-def any_way_up(fixed: Witness, moving: Witness) -> np.ndarray:
+def any_way_up(fixed: FreeSpaceModel, moving: FreeSpaceModel) -> np.ndarray:
     """Starts fixed_from_moving (k, 4, 4). Votes find a telling shape; a round one needs every turn tried for colour."""
     from scipy.spatial.transform import Rotation
 
     thin = moving.measured.thinned(fixed.shape.diameter / STEPS)
-    voted = vote(fixed.shape, thin, some(thin, 80))
-    turns = rigid(Rotation.random(TURNS_TRIED, np.random.default_rng(0)).as_rotvec(), fixed.shape.centre)
+    voted = vote(fixed.shape, thin, some(thin, FEW_POINTS))
+    turns = rigid(Rotation.random(ROTATIONS_TRIED, np.random.default_rng(0)).as_rotvec(), fixed.shape.centre)
     return np.concatenate([inverse(voted), turns @ rigid(translation=-moving.shape.centre)])
 
 
@@ -39,33 +40,33 @@ def about_the_axis() -> np.ndarray:
     return turn_about_z(np.radians(np.arange(0, 360, 3)))
 
 
-def candidates(fixed: Witness, moving: Witness, starts: np.ndarray) -> list[np.ndarray]:
+def candidates(fixed: FreeSpaceModel, moving: FreeSpaceModel, starts: np.ndarray) -> list[np.ndarray]:
     """The distinct poses fixed_from_moving that the starts lead to, the likeliest first."""
     shape, rng = fixed.shape, np.random.default_rng(0)
-    few, more = some(moving.measured, 80), some(moving.measured, 500)
+    few, more = some(moving.measured, FEW_POINTS), some(moving.measured, 500)
 
     def settle(poses: np.ndarray) -> np.ndarray:
         return inverse(settled(shape, few, inverse(poses)))
 
-    def best(poses: np.ndarray, most: int, apart: float) -> np.ndarray:
-        promise = _promise(fixed, some(moving.measured, POINTS_SCORED // len(poses)), poses)
-        order = np.argsort(-promise, kind="stable")
+    def best(poses: np.ndarray, most: int, apart: float = NEAR) -> np.ndarray:
+        quick = _score(fixed, some(moving.measured, POINTS_SCORED // len(poses)), poses)
+        order = np.argsort(-quick, kind="stable")
         kept = order[moving.shape.distinct(poses[order], 5 * most, least=apart)]
         # Or a plain can would always be matched the same way up, in which more of it overlaps.
-        scores = promise[kept] - RULED_OUT_COST * ruled_out(fixed, moving, poses[kept], most_points=200)
+        scores = quick[kept] - VIOLATION_COST * violation_ratios(fixed, moving, poses[kept], most_points=200)
         return poses[kept[np.argsort(-scores, kind="stable")[:most]]]
 
     poses = settle(starts)
     for most, spread in NARROWING:
-        poses = best(poses, most, apart=0.06)
+        poses = best(poses, most)
         turns = rigid(rng.normal(0, spread, (VARIANTS, len(poses), 3)), shape.centre) @ rigid(translation=-shape.centre)
         poses = np.concatenate([poses, settle((turns @ poses).reshape(-1, 4, 4))])
     reaches = shape.diameter * np.geomspace(0.04, 0.02, 10)
-    poses = icp(more, shape.target, best(poses, 3 * CANDIDATES, apart=0.06), reaches, by_color=fixed.has_color)
-    return [refined(fixed, moving, pose) for pose in best(poses, CANDIDATES, apart=0.08)]
+    poses = icp(more, shape.target, best(poses, 3 * CANDIDATES), reaches, by_color=fixed.has_color)
+    return [refined(fixed, moving, pose) for pose in best(poses, CANDIDATES, apart=DISTINCT)]
 
 
-def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0) -> np.ndarray:
+def refined(fixed: FreeSpaceModel, moving: FreeSpaceModel, pose: np.ndarray, reach: float = 0) -> np.ndarray:
     """The pose by what both saw, from a start that may be `reach` off. Colour settles only what shape leaves free."""
     margin = margin_between(fixed, moving)
     rounds = [(each, fixed.has_color) for each in (*[reach, reach / 2] * (reach > 0), 2 * margin, margin)]
@@ -73,12 +74,12 @@ def refined(fixed: Witness, moving: Witness, pose: np.ndarray, reach: float = 0)
         shared = overlapping(fixed, moving, pose, within)[0]
         if len(shared) >= FEWEST_SHARED:
             both_saw = some(subset(moving.measured, shared), 3000)
-            hold = HOLD / 10 if by_color else HOLD  # print on a round thing is a weak pull, and the only one
+            hold = DAMPING / 10 if by_color else DAMPING  # texture on a round thing is a weak pull, and the only one
             pose = icp(both_saw, fixed.shape.target, pose, [within] * 5, by_color=by_color, hold=hold)
     return pose
 
 
-def _promise(fixed: Witness, cloud: Cloud, poses: np.ndarray) -> np.ndarray:
+def _score(fixed: FreeSpaceModel, cloud: Cloud, poses: np.ndarray) -> np.ndarray:
     """A quick score of poses (k, 4, 4): how much of the cloud lands on the surface, and on its own colour."""
     gaps, nearest = fixed.shape.target.gaps(cloud, poses)
     near = np.clip(1.5 - gaps / (0.015 * fixed.shape.diameter), 0, 1)
@@ -86,4 +87,4 @@ def _promise(fixed: Witness, cloud: Cloud, poses: np.ndarray) -> np.ndarray:
     if fixed.has_color and cloud.colors.any():
         differences = fixed.shape.target.rows[:, 6:9][nearest] - shades(cloud.colors)
         alike -= 1.5 * np.minimum(np.einsum("kns,kns->kn", differences, differences) / 25, 1)
-    return (near * np.where(fixed.trusted[nearest], alike, UNSEEN_WORTH * np.quantile(alike.mean(1), 0.99))).mean(1)
+    return (near * np.where(fixed.trusted[nearest], alike, UNSEEN_WEIGHT * np.quantile(alike.mean(1), 0.99))).mean(1)

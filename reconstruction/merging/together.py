@@ -9,11 +9,11 @@ import numpy as np
 from geometry.errors import ScanError
 from geometry.transforms import inverse, unit
 from reconstruction.diagnosis import verdict
-from reconstruction.merging.hollows import cavity_of
+from reconstruction.merging.cavity import cavity_of
+from reconstruction.merging.free_space import FreeSpaceModel
 from reconstruction.merging.matching import Match, match, match_from
-from reconstruction.merging.siblings import solve_beside
+from reconstruction.merging.shared_frame import solve_in_shared_frame
 from reconstruction.merging.source import Source
-from reconstruction.merging.witness import Witness
 from reconstruction.meshing.solid import make_solid
 from reconstruction.recipe import Recipe
 from reconstruction.solved import Solved, fits_of, solve
@@ -30,67 +30,69 @@ def solve_each(
     """The scans that give a model; for some, the scan in whose frame they lie; and why any is refused."""
     leave_out = verdict.views_to_leave_out(recipe, sum(source.views for source in sources.values()))
     starts = dict(zip(sources, accumulate((source.views for source in sources.values()), initial=0), strict=False))
-    scans, beside, failures = dict[int, Solved](), {}, dict[int, str]()
+    scans, leaders, failures = dict[int, Solved](), {}, dict[int, str]()
     for id, source in sorted(sources.items(), key=lambda item: item[1].pixel):
         own = [view - starts[id] for view in leave_out if 0 <= view - starts[id] < source.views]
-        sibling = next(
+        leader = next(
             (other for other in scans if other not in failures and source.shares_revolution(sources[other])), None
         )
         try:
-            scans[id] = source.solved or _solved(source, scans[sibling] if sibling else None, own, recipe, stages)
+            scans[id] = source.solved or _solved(source, scans[leader] if leader else None, own, recipe, stages)
         except ScanError as error:
             failures[id] = str(error)
             continue
         if refusal := scans[id].refusal:
             failures[id] = refusal
-        elif sibling and scans[id].solid is scans[sibling].solid:
-            beside[id] = sibling
-    return {id: scans[id] for id in sources if id in scans}, beside, failures
+        elif leader and scans[id].solid is scans[leader].solid:
+            leaders[id] = leader
+    return {id: scans[id] for id in sources if id in scans}, leaders, failures
 
 
-def _solved(source: Source, sibling: Solved | None, leave_out: list[int], recipe: Recipe, stages: Stages) -> Solved:
+def _solved(source: Source, leader: Solved | None, leave_out: list[int], recipe: Recipe, stages: Stages) -> Solved:
     context, views = source.segment(stages)
-    beside = sibling and solve_beside(sibling, views, context, leave_out, recipe, stages)
-    return beside or solve(views, context, leave_out, recipe, stages)
+    shared = leader and solve_in_shared_frame(leader, views, context, leave_out, recipe, stages)
+    return shared or solve(views, context, leave_out, recipe, stages)
 
 
 def place(
-    sources: Mapping[int, Source], scans: Mapping[int, Solved], beside: Mapping[int, int], stages: Stages
+    sources: Mapping[int, Source], scans: Mapping[int, Solved], leaders: Mapping[int, int], stages: Stages
 ) -> tuple[dict[int, np.ndarray], dict[int, Match]]:
     """first_from_scan for the scans that fit, and the match of each that needed one. One may fit by way of another.
 
-    `beside` names, for some scans, the one in whose frame they already lie.
+    `leaders` names, for some scans, the one in whose frame they already lie.
     """
     first = next(iter(scans))
-    placed, matches, tried = {beside.get(first, first): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
-    placed |= {id: placed[other] for id, other in beside.items() if other in placed}
+    placed, matches, tried = {leaders.get(first, first): np.eye(4)}, dict[int, Match](), set[tuple[int, int]]()
+    placed |= {id: placed[other] for id, other in leaders.items() if other in placed}
     if len(placed) == len(scans):
         return {id: placed[id] for id in scans}, matches
     stages.start("merge", "Merging the scans")
-    witnesses = {id: Witness.of_scan(scan.colored_mesh(), scan.solid.seen, scan.views) for id, scan in scans.items()}
+    models = {
+        id: FreeSpaceModel.of_scan(scan.colored_mesh(), scan.solid.seen, scan.views) for id, scan in scans.items()
+    }
 
     def paired(id: int, onto: int) -> bool:
         return bool((start := sources[id].start) and start.onto == onto)
 
-    def siblings(id: int, onto: int) -> bool:
+    def one_revolution(id: int, onto: int) -> bool:
         return sources[id].shares_revolution(sources[onto])
 
     while untried := [
-        pair for pair in product(scans, placed) if pair[0] not in placed.keys() | beside and pair not in tried
+        pair for pair in product(scans, placed) if pair[0] not in placed.keys() | leaders and pair not in tried
     ]:
-        id, onto = max(untried, key=lambda pair: (paired(*pair), siblings(*pair), -pair[0], -pair[1]))
+        id, onto = max(untried, key=lambda pair: (paired(*pair), one_revolution(*pair), -pair[0], -pair[1]))
         tried.add((id, onto))
         stages.step(len(placed), len(scans))
-        others = [(witnesses[other], inverse(placed[other]) @ placed[onto]) for other in placed if other != onto]
+        others = [(models[other], inverse(placed[other]) @ placed[onto]) for other in placed if other != onto]
         if paired(id, onto) and (start := sources[id].start):
             pose = scans[onto].object_from_camera[0] @ start.pose @ inverse(scans[id].object_from_camera[0])
-            matches[id] = match_from(witnesses[onto], witnesses[id], pose, others)
+            matches[id] = match_from(models[onto], models[id], pose, others)
         else:
-            matches[id] = match(witnesses[onto], witnesses[id], others, same_revolution=siblings(id, onto))
+            matches[id] = match(models[onto], models[id], others, same_revolution=one_revolution(id, onto))
         if not matches[id].doubt:
             placed[id] = placed[onto] @ matches[id].fixed_from_moving
-            placed |= {sibling: placed[id] for sibling, other in beside.items() if other == id}
-    matches |= {id: matches[other] for id, other in beside.items() if id not in placed}
+            placed |= {follower: placed[id] for follower, other in leaders.items() if other == id}
+    matches |= {id: matches[other] for id, other in leaders.items() if id not in placed}
     return {id: placed[id] for id in scans if id in placed}, matches
 
 

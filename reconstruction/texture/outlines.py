@@ -19,7 +19,9 @@ CREVICE = 0.85
 """A thin line at the foot that is darker than this share of both its sides is the shadow under the object."""
 
 
-def table_in(image: np.ndarray, silhouette: np.ndarray, foot: np.ndarray, known: np.ndarray | bool = True) -> np.ndarray:
+def table_in(
+    image: np.ndarray, silhouette: np.ndarray, foot: np.ndarray, known: np.ndarray | bool = True
+) -> np.ndarray:
     """A mask. `foot` is where the mesh meets the table, and `known` where the image has a colour."""
     within, beyond = depth_within(silhouette), depth_within(~silhouette)
     rim = silhouette & (within <= FADE)

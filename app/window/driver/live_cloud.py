@@ -21,13 +21,11 @@ class LiveCloud:
         self._colors: list[np.ndarray] = []
         self._direction = 1
 
-    def add(self, segmented: SegmentedView) -> tuple[np.ndarray, np.ndarray]:
+    def add(self, view: SegmentedView) -> tuple[np.ndarray, np.ndarray]:
         """All the points so far in the plate's frame, and their colours."""
-        pixels = segmented.pixels(self._each)
-        self._views.append(
-            (transform_points(segmented.table_from_camera, segmented.points(pixels)), segmented.angle or 0)
-        )
-        self._colors.append(segmented.colors.reshape(-1, 3)[pixels])
+        pixels = view.pixels(self._each)
+        self._views.append((transform_points(view.table_from_camera, view.points(pixels)), view.angle or 0))
+        self._colors.append(view.colors.reshape(-1, 3)[pixels])
         colors = np.concatenate(self._colors)
         if len(self._views) <= TELLING_VIEWS and len(colors):
             self._direction = min((1, -1), key=lambda direction: _spread(self._points(direction), colors))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from app.jobs import point_pairs, sides, sweep_object
-from app.jobs.rebuild import Segmented, build_model
+from app.jobs.rebuild import SegmentedScan, build_model
 from app.jobs.texture import lacks_texture, make_texture
 from app.jobs.traits import propose_symmetries
 from app.window.background.child import Link, Result, Work
@@ -47,7 +47,7 @@ def _on_project(project: Path, job: Callable[..., Result], arguments: tuple, lin
 
 
 def build(
-    project: Path, id: int, recipe: Recipe | None, link: Link, segmented: Mapping[int, Segmented] | None = None
+    project: Path, id: int, recipe: Recipe | None, link: Link, segmented: Mapping[int, SegmentedScan] | None = None
 ) -> None:
     """Sends the model before it is saved."""
 

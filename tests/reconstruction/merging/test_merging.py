@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -9,8 +10,11 @@ from capture.virtual.settings import CARMINE, KINECT2
 from geometry.errors import ScanError
 from geometry.transforms import inverse, rigid, transform_points
 from reconstruction.merging.advice import UNSEEN_COLOR, advice_picture, advise
-from reconstruction.merging.matching import AMBIGUOUS, OTHER_COLORS, match, match_from
-from reconstruction.merging.witness import Witness
+from reconstruction.merging.doubts import Doubt
+from reconstruction.merging.free_space import FreeSpaceModel
+from reconstruction.merging.matching import match, match_from
+from reconstruction.meshing.volume import fused_surface
+from reconstruction.model import DoubtfulModelError, Report
 from reconstruction.pipeline import merge
 from tests.reconstruction.merging.trials import RECIPE, misplacement, scanned, source_of, whole_error
 
@@ -40,6 +44,11 @@ def test_a_printed_can_gets_its_base_and_a_stranger_stays_out():
     assert model.mesh.watertight
     assert model.mesh.bounds[:, 2] == pytest.approx((0, 0.11), abs=0.002)
 
+    stored, sentence = json.loads(model.report.as_json()), "no place was found where its shape fits the model's"
+    assert (stored["scans"][1]["doubt"], model.report.doubts) == ("other_shape", {2: sentence})
+    stored["scans"][1]["doubt"] = sentence  # as earlier releases wrote it
+    assert Report.model_validate(stored).summary() == model.report.summary()
+
 
 def test_two_sensors_of_one_revolution_stay_closed_at_the_table():
     body = built_in("can").at(0.01, 0, turn=1)
@@ -50,6 +59,21 @@ def test_two_sensors_of_one_revolution_stay_closed_at_the_table():
     assert model.report.unseen_share > 0.08
 
 
+def test_views_of_every_scan_are_fused_and_the_merged_model_is_checked(monkeypatch):
+    scans, fused = (upright_can(), scanned(built_in("can").at(0, 0.02, turn=2.2, tip=SIDE), 12, seed=1)), []
+
+    def too_large(views, *arguments, **settings):
+        mesh = fused_surface(views, *arguments, **settings)
+        fused.append(len(views))
+        return replace(mesh, vertices=mesh.vertices * np.float32(1.3 if len(views) > 10 else 1))
+
+    monkeypatch.setattr("reconstruction.meshing.solid.FUSED_VIEWS", 10)
+    monkeypatch.setattr("reconstruction.meshing.solid.fused_surface", too_large)
+    with pytest.raises(DoubtfulModelError):
+        merged(*scans)
+    assert fused == [10, 10, 20]
+
+
 def test_a_scan_that_fails_alone_is_named_and_the_last_failure_is_raised():
     good = upright_can()
     bare = replace(good, views=good.views[:3])
@@ -58,17 +82,17 @@ def test_a_scan_that_fails_alone_is_named_and_the_last_failure_is_raised():
         merged(bare, bare)
 
 
-def witness(thing, tip=(0, 0, 0), turn=0.0, least_up=-0.5):
+def known(thing, tip=(0, 0, 0), turn=0.0, least_up=-0.5):
     """The true surface as a revolution would see it, and its pose."""
     pose = thing.at(turn=turn, tip=tip).pose
     mesh = thing.mesh.transformed(pose)
     unseen = mesh.face_vectors[:, 2] < least_up * mesh.face_areas
-    return Witness.of_model(mesh, unseen, CARMINE.distance / 700), pose
+    return FreeSpaceModel.of_model(mesh, unseen, CARMINE.distance / 700), pose
 
 
 def test_a_plain_can_turned_over_keeps_its_lid_at_the_top():
     can = built_in("can").painted(GREY)
-    (fixed, _), (moving, pose) = witness(can), witness(can, OVER, turn=1)
+    (fixed, _), (moving, pose) = known(can), known(can, OVER, turn=1)
     found = match(fixed, moving)
     assert not found.doubt
     assert (found.fixed_from_moving @ pose)[2, 2:] == pytest.approx((1, 0), abs=0.001)
@@ -76,9 +100,9 @@ def test_a_plain_can_turned_over_keeps_its_lid_at_the_top():
 
 def test_one_shape_in_two_colours_is_two_objects():
     can = built_in("can")
-    red, green = witness(can.painted((200, 50, 40)))[0], witness(can.painted((60, 140, 70)), SIDE)[0]
-    assert match(red, green).doubt == OTHER_COLORS
-    assert match_from(red, green, inverse(can.at(tip=SIDE).pose)).doubt == OTHER_COLORS
+    red, green = known(can.painted((200, 50, 40)))[0], known(can.painted((60, 140, 70)), SIDE)[0]
+    assert match(red, green).doubt == Doubt.OTHER_COLORS
+    assert match_from(red, green, inverse(can.at(tip=SIDE).pose)).doubt == Doubt.OTHER_COLORS
 
 
 def test_prints_that_only_one_scan_sees_leave_a_turn_in_doubt_until_pairs_settle_it():
@@ -87,8 +111,11 @@ def test_prints_that_only_one_scan_sees_leave_a_turn_in_doubt_until_pairs_settle
     colors = np.where(((x > 0) & (np.abs(z - 0.045) > 0.034))[:, None], (200, 30, 30), (200, 200, 180))
     colors = np.where((np.abs(z - 0.04) < 0.01)[:, None], (30, 30, 200), colors).astype(np.uint8)
     mesh, heights = replace(ball, colors=colors), ball.vertices[ball.faces][..., 2].mean(1)
-    top, bottom = Witness.of_model(mesh, heights < 0.015, 0.001), Witness.of_model(mesh, heights > 0.075, 0.001)
-    assert match(top, bottom).doubt == AMBIGUOUS
+    top, bottom = (
+        FreeSpaceModel.of_model(mesh, heights < 0.015, 0.001),
+        FreeSpaceModel.of_model(mesh, heights > 0.075, 0.001),
+    )
+    assert match(top, bottom).doubt == Doubt.AMBIGUOUS
     found = match_from(top, bottom, rigid((0.03, 0, 0), (0.002, 0.001, -0.002)))
     assert not found.doubt
     assert np.abs(transform_points(found.fixed_from_moving, ball.vertices) - ball.vertices).max() < 0.001

@@ -1,4 +1,4 @@
-"""The inside of a vessel that is deeper than any view could look.
+"""Cavity completion: the inside of a vessel that is deeper than any view could look.
 
 Meshing fills whatever is hidden, which leaves a mug half full. A thin, even wall that runs out of sight goes on.
 """
@@ -10,10 +10,10 @@ from geometry.topology import pieces
 from geometry.transforms import unit
 from reconstruction.meshing.solid import Cavity, Solid
 
-SMALLEST_PLUG = 0.02
+SMALLEST_CAP = 0.02
 """Of the vertices."""
 THICKEST_WALL = 0.3
-"""Of the plug's radius."""
+"""Of the cap's radius."""
 MOST_UNEVEN = 0.3
 """The wall's interquartile range, as a share of its thickness."""
 FACING = 0.5
@@ -21,19 +21,19 @@ RINGS, NODES = 5, 48
 
 
 def cavity_of(solid: Solid) -> Cavity | None:
-    """What lies more than a wall's thickness inside, if the largest unseen patch is a plug within such a wall."""
+    """What lies more than a wall's thickness inside, if the largest unseen patch is a cap within such a wall."""
     from scipy.ndimage import label
     from scipy.spatial import KDTree
 
     points, normals, faces = solid.mesh.vertices, solid.mesh.vertex_normals, solid.mesh.faces
-    unseen = ~solid.seen & (points[:, 2] != 0)  # a base that is closed at the table is no plug
+    unseen = ~solid.seen & (points[:, 2] != 0)  # a base that is closed at the table is no cap
     patches = pieces(faces[unseen[faces].all(1)], len(points))
-    plug = patches == np.bincount(patches).argmax()
-    if plug.mean() < SMALLEST_PLUG:
+    cap = patches == np.bincount(patches).argmax()
+    if cap.mean() < SMALLEST_CAP:
         return None
-    centre = points[plug].mean(0)
+    centre = points[cap].mean(0)
     outward = np.einsum("ij,ij->i", normals, unit(points - centre))
-    crease = _grown(plug, faces)
+    crease = _grown(cap, faces)
     around = _grown(crease, faces)
     wall_side, outer = around & ~crease, np.flatnonzero(~around & (outward > FACING))[::4]
     if not len(outer) or not wall_side.any() or np.median(outward[wall_side]) > -FACING:

@@ -1,4 +1,4 @@
-"""A made-up camera that sees the whole of a mesh from a chosen side."""
+"""A virtual camera that sees the whole of a mesh from a chosen side."""
 
 import numpy as np
 
@@ -12,12 +12,12 @@ FILL = 0.95
 """The share of the picture that such a diagonal spans."""
 
 
-def onlooker_camera(pixels: int) -> Camera:
+def virtual_camera(pixels: int) -> Camera:
     focal, centre = FILL * DISTANCE * pixels, (pixels - 1) / 2
     return Camera(pixels, pixels, focal, focal, centre, centre)
 
 
-def onlooker_pose(mesh: Mesh, side: np.ndarray, up: tuple[float, float, float] = (0, 0, 1)) -> np.ndarray:
+def virtual_pose(mesh: Mesh, side: np.ndarray, up: tuple[float, float, float] = (0, 0, 1)) -> np.ndarray:
     """camera_from_mesh, for a camera that stands in the direction `side` from the mesh."""
     middle = mesh.bounds.mean(0)
     return inverse(looking_at(middle + DISTANCE * float(np.linalg.norm(mesh.size)) * unit(side), middle, up=up))

@@ -1,6 +1,5 @@
 """What one scan, or one finished model, knows of an object: the surface that it saw, and the space that is empty."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -14,20 +13,24 @@ from geometry.cloud import Cloud, subset
 from geometry.mesh import Mesh
 from geometry.pose_search import Shape
 from geometry.rendering import render, render_depth
+from geometry.sensor_model import EDGE_WIDTH
 from geometry.subdivision import surface_cloud
 from geometry.transforms import inverse, transform_points
-from reconstruction.merging.onlooker import onlooker_camera, onlooker_pose
-from reconstruction.views import NOTHING, PosedView
+from reconstruction.diagnosis.fit import NEAR_EDGE
+from reconstruction.merging.virtual_camera import virtual_camera, virtual_pose
+from reconstruction.views import NOTHING, PosedView, spread_out
 
-MOST_SIGHTS = 16
+MARGIN = 2
+"""Noise scales. Surfaces that are nearer than this are the same surface."""
+MOST_DEPTH_MAPS = 16
 FEWEST_AGREEING = 2
-"""Sights that must see through a point. One alone may have a bad reading."""
+"""Depth maps that must see through a point. One alone may have a bad reading."""
 DRAWN_SIZE = 160
 SURFACE_STEPS = 130
 """So many points span a model."""
 
 
-class Sight(NamedTuple):
+class DepthMap(NamedTuple):
     camera: Camera
     camera_from_mesh: np.ndarray
     clear: np.ndarray
@@ -35,53 +38,55 @@ class Sight(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class FreeSpaceModel:
     surface: Cloud
     """All of the closed surface. Black where it has no colour."""
     seen: np.ndarray
     """Whether each of its points was measured, and not made up."""
-    sights: list[Sight]
-    grain: float
+    depth_maps: list[DepthMap]
+    noise_scale: float
     """The size of the smallest difference in shape that it can vouch for."""
     on_table: bool
     """Whether nothing can be below z = 0."""
 
     @classmethod
-    def of_scan(cls, mesh: Mesh, seen: np.ndarray, views: Sequence[PosedView]) -> Self:
-        sights = []
-        for view in views[:: -(-len(views) // MOST_SIGHTS)]:
-            segmented = view.segmented
-            readings = np.where(segmented.mask, segmented.surface.depth, segmented.frame.depth)
-            # Where a view reads too deep, the scan's other views know better.
-            drawn = render_depth(mesh, segmented.camera, inverse(view.object_from_camera))
+    def of_scan(cls, mesh: Mesh, seen: np.ndarray, views: list[PosedView]) -> Self:
+        depth_maps, sensor = [], views[0].segmented.sensor
+        noise_scale = max(sensor.noise, sensor.pixel / 2)
+        # The margin holds across the rays as it does along them, beyond the pixels that may be of either side.
+        edge = EDGE_WIDTH + round(MARGIN * noise_scale / sensor.pixel)
+        for index in spread_out(views, MOST_DEPTH_MAPS):
+            view, camera_from_mesh = views[index].segmented, inverse(views[index].object_from_camera)
+            readings = np.where(view.mask, view.surface.depth, view.frame.depth)
+            drawn = render_depth(
+                mesh, view.camera, camera_from_mesh
+            )  # where a view reads too deep, the rest know better
             readings = np.where(drawn > 0, np.minimum(readings, drawn), readings)
-            clear = _cleared(readings, outside=0 if segmented.clipped else NOTHING)
-            sights.append(Sight(segmented.camera, inverse(view.object_from_camera), clear))
-        segmented = views[0].segmented
-        pixel = float(np.median(segmented.surface.depth[segmented.mask])) / segmented.camera.fx
+            clear = _cleared(readings, edge, outside=0 if view.clipped else NOTHING)
+            depth_maps.append(DepthMap(view.camera, camera_from_mesh, clear))
         assert mesh.colors is not None
         surface = Cloud(mesh.vertices, np.maximum(mesh.colors, 1), mesh.vertex_normals)
-        return cls(surface, seen, sights, max(segmented.sensor.noise, pixel / 2), on_table=True)
+        return cls(surface, seen, depth_maps, noise_scale, on_table=True)
 
     @classmethod
-    def of_model(cls, mesh: Mesh, unseen_faces: np.ndarray, grain: float) -> Self:
+    def of_model(cls, mesh: Mesh, unseen_faces: np.ndarray, noise_scale: float) -> Self:
         """A model without its views is looked at from all round."""
         from scipy.spatial import KDTree
 
-        camera, sights = onlooker_camera(DRAWN_SIZE), []
+        camera, depth_maps = virtual_camera(DRAWN_SIZE), []
         for way in filter(any, product((-1, 0, 1), repeat=3)):
-            camera_from_mesh = onlooker_pose(mesh, np.array(way), up=(0.1, 0.3, 1))
+            camera_from_mesh = virtual_pose(mesh, np.array(way), up=(1, 2, 3))
             drawn = render(mesh, camera, camera_from_mesh)
-            made_up = cv2.dilate((drawn.mask & unseen_faces[drawn.face]).view(np.uint8), np.ones((5, 5), np.uint8))
+            made_up = cv2.dilate((drawn.mask & unseen_faces[drawn.face]).view(np.uint8), NEAR_EDGE)
             depth = np.where(drawn.mask, drawn.depth, NOTHING) * (made_up == 0)  # a guessed part may be too thin
-            sights.append(Sight(camera, camera_from_mesh, _cleared(depth, outside=NOTHING)))
+            depth_maps.append(DepthMap(camera, camera_from_mesh, _cleared(depth, 1, outside=NOTHING)))
         surface = surface_cloud(mesh, float(np.linalg.norm(mesh.size)) / SURFACE_STEPS)
         if mesh.colors is None or not np.ptp(mesh.colors):  # one exact grey is an exporter's default
             surface.colors[:] = 0
         seen = np.ones(len(surface.points), bool)
         if unseen_faces.any():
             seen = ~unseen_faces[KDTree(mesh.vertices[mesh.faces].mean(1)).query(surface.points)[1]]
-        return cls(surface, seen, sights, grain, on_table=False)
+        return cls(surface, seen, depth_maps, noise_scale, on_table=False)
 
     @cached_property
     def shape(self) -> Shape:
@@ -104,16 +109,16 @@ class Witness:
     def has_color(self) -> bool:
         return bool(self.surface.colors.any())
 
-    def rules_out(self, points: np.ndarray, margin: float) -> np.ndarray:
+    def violations(self, points: np.ndarray, margin: float) -> np.ndarray:
         """Which points (n, 3) lie more than `margin` inside space that is known to be empty."""
         agreeing = np.zeros(len(points), int)
-        for camera, camera_from_mesh, clear in self.sights:
+        for camera, camera_from_mesh, clear in self.depth_maps:
             placed = transform_points(camera_from_mesh, points)
-            u, v = np.nan_to_num(camera.project(placed) + 1.5).clip(0, (camera.width + 1, camera.height + 1)).T
+            u, v = np.nan_to_num(camera.project(placed).round() + 1).clip(0, (camera.width + 1, camera.height + 1)).T
             agreeing += placed[:, 2] < clear[v.astype(int), u.astype(int)] - margin
         return (agreeing >= FEWEST_AGREEING) | (self.on_table & (points[:, 2] < -margin))
 
 
-def _cleared(depth: np.ndarray, outside: float | np.floating) -> np.ndarray:
-    """Next to an edge a reading may belong to either side, so only the nearest of a neighbourhood counts."""
-    return np.pad(cv2.erode(depth, np.ones((3, 3), np.uint8)), 1, constant_values=outside)
+def _cleared(depth: np.ndarray, edge: int, outside: float | np.floating) -> np.ndarray:
+    """The nearest depth within `edge` pixels of each, with a border of `outside`."""
+    return np.pad(cv2.erode(depth, np.ones((2 * edge + 1,) * 2, np.uint8)), 1, constant_values=outside)

@@ -1,4 +1,4 @@
-"""Solving a revolution before its last views are taken, so that only meshing is left for afterwards."""
+"""Incremental reconstruction: solving a revolution before its last views are taken leaves only the meshing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from geometry.errors import ScanError
 from geometry.transforms import turn_about_z
 from reconstruction.context import ScanContext
 from reconstruction.diagnosis import verdict
-from reconstruction.merging.siblings import same_print, solve_beside
+from reconstruction.merging.shared_frame import same_colors, solve_in_shared_frame
 from reconstruction.recipe import Recipe
 from reconstruction.solved import Solved, fits_of, solve
 from reconstruction.stages import Stages
@@ -32,36 +32,37 @@ def solve_revolution(
     scans: Mapping[int, tuple[ScanContext, Sequence[SegmentedView]]], recipe: Recipe
 ) -> dict[int, Solved]:
     """Each sensor's scan on the solid of the finest one. Nothing unless they all simply fit."""
-    (first, (context, segmented)), *others = sorted(scans.items(), key=lambda item: item[1][0].sensor.pixel)
+    (first, (context, views)), *others = sorted(scans.items(), key=lambda item: item[1][0].sensor.pixel)
     try:
-        solved = {first: solve(segmented, context, (), recipe, Stages())}
+        solved = {first: solve(views, context, (), recipe, Stages())}
     except ScanError:
         return {}
     if solved[first].refusal or solved[first].motion != "turntable":
         return {}
-    for id, (context, segmented) in others:
-        if not (beside := solve_beside(solved[first], segmented, context, (), recipe, Stages())):
+    for id, (context, views) in others:
+        if not (shared := solve_in_shared_frame(solved[first], views, context, (), recipe, Stages())):
             return {}
-        solved[id] = beside
+        solved[id] = shared
     return solved
 
 
-def continued(early: Solved, segmented: Sequence[SegmentedView]) -> Solved | None:
-    """With the rest of the scan's segmented, turned on by the motor's steps. None unless they fit there."""
-    count, reported = len(early.angles), np.unwrap([view.angle or 0 for view in segmented])
+def continued(early: Solved, views: Sequence[SegmentedView]) -> Solved | None:
+    """With the rest of the scan's views, turned on by the motor's steps. None unless they fit there."""
+    count, reported = len(early.angles), np.unwrap([view.angle or 0 for view in views])
     steps = np.diff(reported) * np.sign(early.angles[-1] * (reported[-1] - reported[0]))
     steady = np.abs(np.diff(early.angles) - steps[: count - 1]).max() < STEP_TOLERANCE
-    if not steady or early.views[-1].segmented is not segmented[count - 1]:  # the view was left out, or trimmed
+    last = early.views[-1].segmented
+    if not steady or last.mask is not views[count - 1].mask:  # the view was left out, or trimmed
         return None
     onward = np.cumsum(steps[count - 1 :])
     poses = turn_about_z(-onward) @ early.object_from_camera[-1]
-    late = list(map(PosedView, segmented[count:], poses))
+    late = [PosedView(replace(view, sensor=last.sensor), pose) for view, pose in zip(views[count:], poses, strict=True)]
     fits = fits_of(early.solid, late)
     if verdict.misfit_views(dict(enumerate(early.fits + fits))):
         return None
     if max(fit.residual for fit in fits) > LATE_RESIDUAL * max(fit.residual for fit in early.fits):
         return None
-    if not same_print([(late[-1], early.views[0])]):
+    if not same_colors([(late[-1], early.views[0])]):
         return None
     return replace(
         early,
