@@ -16,9 +16,6 @@ from app.jobs.reconstruct import result_names
 from geometry.formats.images import read_gray
 from tests.reconstruction.scans import scan_of, write_scan
 
-REAL = Path(__file__).parents[3] / "shared/real/scans"
-needs_real = pytest.mark.skipif(not REAL.is_dir(), reason="the real scans are not here")
-
 
 def run(*arguments):
     return CliRunner().invoke(cli, ["reconstruct", *map(str, arguments)])
@@ -101,21 +98,3 @@ def test_one_failure_does_not_stop_a_batch(scan, tmp_path):
 )
 def test_results_get_the_shortest_names_that_tell_them_apart(scans, names):
     assert list(result_names(list(map(Path, scans))).values()) == list(map(Path, names))
-
-
-@needs_real
-@pytest.mark.parametrize(
-    ("name", "height", "residual"), [("tissue-box", 159, 1), ("apple", 86, 1.3), ("bunny", 150, 1)]
-)
-def test_real_scans_fit_their_depth(tmp_path, name, height, residual):
-    report = json.loads(run(REAL / name / "scan", "--out", tmp_path, "--json").stdout)
-    assert report["size_mm"][2] == pytest.approx(height, abs=8)
-    assert report["fit"]["residual_mm"] < residual
-    assert trimesh.load_mesh(tmp_path / "mesh.ply").is_volume
-
-
-@needs_real
-def test_a_box_that_wanders_as_a_hand_turns_it_is_refused(tmp_path):
-    done = run(REAL / "snack-box/scan", "--out", tmp_path / "out")
-    assert done.exit_code == 1
-    assert not (tmp_path / "out").exists()

@@ -18,7 +18,7 @@ from dataset.rig_store import load_rig, rig_folder, save_rig
 from dataset.scan_folder import ScanFolder
 from geometry.errors import DeviceError, InputError
 from geometry.transforms import inverse
-from reconstruction.segmentation.survey import survey
+from reconstruction.segmentation.scan import survey
 from tests.capture.calibration.rigs import QUICK_KINECT2, rig_with, spoil
 
 REAL_SCANS = Path(__file__).parents[3] / "shared" / "real" / "scans"
@@ -87,8 +87,9 @@ def test_a_bump_is_noticed_when_the_rim_cannot_be_seen():
 @pytest.mark.parametrize("name", ["apple", "tissue-box"])
 def test_a_real_table_that_turns_has_not_moved_until_its_picture_slides(name):
     scan = ScanFolder(REAL_SCANS / name / "scan")
-    first, *later = frames = [view.frame for view in scan[:: len(scan) // 7]]
-    table = survey(frames, None, None).table
+    surveyed = scan[:: len(scan) // 7]
+    first, *later = (view.frame for view in surveyed)
+    table = survey(scan, surveyed, None, None).table
     assert max(movement(table, first, frame) for frame in later) < LARGEST_MOVE
     slid = replace(later[2], color=np.roll(later[2].color, 4, 1), depth=np.roll(later[2].depth, 4, 1))
     assert movement(table, first, slid) > LARGEST_MOVE

@@ -8,6 +8,7 @@ import pytest
 from geometry.cloud import Cloud
 from geometry.errors import InputError
 from geometry.transforms import inverse, transform_points, unit
+from reconstruction.context import over_plate
 from reconstruction.moving_least_squares import resampled
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import PRESETS, Bilateral, MovingLeastSquares, Recipe, load_recipe
@@ -54,6 +55,15 @@ def test_the_paper_recipe_makes_a_watertight_model():
     assert errors(model, scan).surface < 1.5
 
 
+def test_the_paper_recipe_gives_a_kinect_mug_no_flanges():
+    scan = scan_of("mug", "kinect2")
+    model = reconstruct(scan.views, load_recipe("paper"), scan.empty, scan.table)
+    mesh = model.mesh.transformed(scan.object_from_camera[0] @ inverse(model.object_from_camera[0]))
+    assert mesh.watertight
+    assert mesh.bounds == pytest.approx(scan.mesh.bounds, abs=0.006)
+    assert errors(model, scan).surface < 1.5
+
+
 def test_a_stated_centre_and_normal_pose_the_views():
     scan = scan_of("robot")
     camera_from_table = inverse(scan.table.table_from_camera)
@@ -73,7 +83,7 @@ def test_a_view_stays_organized_with_nan_for_removed_points():
 
 def test_the_chroma_key_removes_the_table_and_keeps_the_object():
     region, kept = sifted(chroma_key={})
-    plate = context().over_plate(region.rays, 0.9) & ~on_object(region) & region.has_color
+    plate = over_plate(context().table, region.rays) & ~on_object(region) & region.has_color
     assert kept[plate].mean() < 0.03
     assert kept[on_object(region)].mean() > 0.9
 

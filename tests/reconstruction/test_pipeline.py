@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import random_rigs
 from capture.virtual import props
 from capture.virtual.objects import built_in
 from capture.virtual.rig import virtual_scan
 from capture.virtual.settings import CARMINE, KINECT2, RigSettings, TableSettings
 from geometry.errors import ScanError
 from geometry.frame import View
+from geometry.intersections import crossing_faces
 from geometry.table import Table
+from geometry.topology import genus
 from geometry.transforms import inverse, rigid, transform_points
 from reconstruction.pipeline import reconstruct
 from reconstruction.recipe import Recipe
@@ -36,6 +37,9 @@ def test_images_alone_give_a_right_watertight_standing_model(name, sensor):
     assert off.pose < 1.5
     assert model.mesh.watertight
     assert model.mesh.volume > 0
+    assert not crossing_faces(model.mesh).any()
+    assert genus(model.mesh.faces, len(model.mesh.vertices)) == genus(scan.mesh.faces, len(scan.mesh.vertices))
+    assert (model.report.motion, model.report.refusal) == ("turntable", None)
     low, high = model.mesh.bounds
     assert [*(low + high)[:2], low[2]] == pytest.approx([0, 0, 0], abs=1e-5)
     assert high[2] == pytest.approx(scan.mesh.size[2], abs=0.003)
@@ -52,6 +56,7 @@ def test_a_mug_keeps_its_handle_and_its_cavity_and_marks_what_was_never_seen():
     assert over_the_middle.max() < scan.mesh.size[2] - 0.015
     assert not model.seen[model.mesh.vertices[:, 2] < 1e-6].any()
     assert 0.1 < model.report.unseen_share < 0.4
+    assert "from higher up" in model.report.advice
 
 
 def test_colours_and_masks_match_the_object():
@@ -186,13 +191,15 @@ def test_a_table_that_did_not_turn_is_refused(name, reported):
 
 
 def test_half_a_revolution_is_refused():
-    with pytest.raises(ScanError):
+    with pytest.raises(ScanError, match=r"covers 1[78]\d degrees.*whole revolution"):
         unaided(virtual_scan("robot", np.linspace(0, np.pi, 16), settings=SMALL))
 
 
-def test_too_few_views_are_refused():
-    with pytest.raises(ScanError, match="3 views"):
-        reconstruct(scan_of("can").views[:3], Recipe())
+def test_six_views_are_enough_and_five_are_not():
+    scan = virtual_scan("robot", 6, settings=SMALL)
+    assert errors(reconstruct(scan.views, Recipe()), scan).surface < 0.7
+    with pytest.raises(ScanError, match=r"5 views.*at least 6"):
+        reconstruct(scan.views[:5], Recipe())
 
 
 @pytest.mark.parametrize(
@@ -214,68 +221,6 @@ def test_a_colour_camera_that_misses_the_object_is_named():
 def test_the_recipe_can_leave_a_view_out():
     model = unaided(scan_of("can"), Recipe.model_validate({"views": {"leave_out": [3]}}))
     assert [each.view for each in model.report.left_out] == [3]
-
-
-HARD_RIGS = {
-    "uneven steps of a can with print on one side": 1061,
-    "print seen only aslant": 360,
-    "a can too small for its print to tell the angles": 3141,
-    "a blade's tip without depth": 3179,
-    "a hole without depth in a thin brim": 1055,
-    "a blade that overhangs within the noise": 1079,
-    "a top too aslant to give depth": 12723,
-    "a wide top too aslant to give depth": 12833,
-    "a cavity seen only near its rim": 270,
-    "a box whose sides are all past the rim": 4063,
-    "a box that hides all but the turntable's foot": 8283,
-    "a bottle in the clutter that passes for a disc": 5197,
-    "a lid within a rim": 7001,
-    "a sunken lid with only speckles of depth": 18311,
-    "a desk that the turntable mostly hides": 7056,
-    "a speckled top that is no cavity": 6153,
-    "marks on only the near side of the plate": 6104,
-    "a shadow that passes for a mark": 6047,
-    "a bowl whose floor is in the projector's shadow": 17684,
-    "a plate that is level with a book on the desk": 12109,
-    "a plate just below a book, under a dish that is level with it": 20205,
-    "a knife that covers a quarter of the plate": 20499,
-    "a ball that hides all but a sliver of the plate": 11157,
-    "a dish that hides the plate, and a hand": 12795,
-    "a wide mug whose back is never seen": 13050,
-    "a box from above, whose sides are few and aslant": 14323,
-    "a blind arm beside its own shadow": 12318,
-    "a blind foot under a raised sensor": 9118,
-    "a blind aerial on a level head": 17418,
-    "a blind patch over an edge": 17438,
-    "a bowl thinner than a pixel": 14384,
-    "a bottle of a few pixels, whose print tells only the direction": 6086,
-    "a mug from above, whose handle tells the steps": 13230,
-    "a print that is all that turns": 17274,
-    "a plain ball whose facets pass for discs": 17557,
-}
-
-
-@pytest.mark.parametrize("seed", [3, 9, 23, 28, *(pytest.param(seed, id=name) for name, seed in HARD_RIGS.items())])
-def test_random_rigs_give_right_models(seed):
-    assert random_rigs.judged(random_rigs.random_case(seed))[0] == "right"
-
-
-@pytest.mark.parametrize(
-    ("seed", "cause"),
-    [
-        (4104, "gave no depth"),
-        (12726, "gave no depth"),
-        (365, "hides the table"),
-        (13321, "hides the table"),
-        (6134, "own shadow"),
-        (12530, "own shadow"),
-        (21152, "surface under it"),
-        (15681, "how far it turned"),
-    ],
-)
-def test_an_object_whose_shape_or_angles_cannot_be_told_is_refused(seed, cause):
-    with pytest.raises(ScanError, match=cause):
-        random_rigs.model_of(random_rigs.random_case(seed))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,30 @@
+"""The cases of hard_rigs.toml."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from capture.virtual.settings import TableSettings
+from geometry.errors import ScanError
+from tests.reconstruction.rigs import Capture, Mount, Thing, case_of, judged, model_of
+
+RIGS = tomllib.loads(Path(__file__).with_name("hard_rigs.toml").read_text())
+
+
+def scanned(name):
+    rig = RIGS[name]
+    table = TableSettings(**rig["table"] | {"color": tuple(rig["table"]["color"])})
+    return case_of(Thing(**rig["object"]), Mount(**rig["sensor"]), table, Capture(**rig["capture"]))
+
+
+@pytest.mark.parametrize("name", [name for name, rig in RIGS.items() if "refused" not in rig])
+def test_the_model_is_right(name):
+    verdict, detail = judged(scanned(name))
+    assert verdict == "right", detail
+
+
+@pytest.mark.parametrize("name", [name for name, rig in RIGS.items() if "refused" in rig])
+def test_a_shape_or_angles_that_cannot_be_told_are_refused(name):
+    with pytest.raises(ScanError, match=RIGS[name]["refused"]):
+        model_of(scanned(name))
