@@ -8,6 +8,8 @@ from geometry.transforms import unit
 
 CELL = 3
 """Typical edges along the side of a cell, within which faces are tried against each other."""
+COPLANAR = 1e-7
+"""A smaller volume, in cells, is rounding."""
 
 
 def crossing_faces(mesh: Mesh) -> np.ndarray:
@@ -76,7 +78,10 @@ def _pierces(places: np.ndarray, faces: np.ndarray, one: int, other: int) -> boo
             return False
     for corner in range(3):
         p, q = faces[one, corner], faces[one, corner - 1]
-        if p in (a, b, c) or q in (a, b, c) or _volume(places, a, b, c, p) * _volume(places, a, b, c, q) >= 0:
+        if p in (a, b, c) or q in (a, b, c):
+            continue
+        start, end = _volume(places, a, b, c, p), _volume(places, a, b, c, q)
+        if start * end >= 0 or abs(start - end) < COPLANAR:
             continue
         ab, bc, ca = _volume(places, p, q, a, b), _volume(places, p, q, b, c), _volume(places, p, q, c, a)
         if min(ab, bc, ca) >= 0 or max(ab, bc, ca) <= 0:

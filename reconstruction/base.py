@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geometry.cloud import Cloud
-from geometry.transforms import unit
+from geometry.transforms import rigid, unit
 from reconstruction.context import ScanContext
 from reconstruction.registered_cloud import some_points
 from reconstruction.views import PosedView
@@ -16,6 +16,17 @@ SMALLEST_PLATE = 0.15
 """Across. A narrower object does not hide a whole turntable."""
 LEVEL = 0.9
 """The upward part of a level surface's normal."""
+
+
+def levelled(views: Sequence[PosedView]) -> np.ndarray:
+    """The turn that stands the object on the face of its hull that lies under its middle, if that is nearly level."""
+    from scipy.spatial import ConvexHull
+
+    points = some_points(views).points
+    faces = ConvexHull(points, qhull_options="QJ").equations
+    faces = faces[faces[:, 2] < 0]
+    down = faces[((faces[:, :2] @ points[:, :2].mean(0) + faces[:, 3]) / -faces[:, 2]).argmax(), :3]
+    return rigid(np.cross(down, (0, 0, -1)) * (-down[2] > LEVEL))
 
 
 def base_height(views: Sequence[PosedView], context: ScanContext, *, on_axis: bool) -> tuple[float, bool]:

@@ -11,7 +11,7 @@ from geometry.mesh import Mesh
 from geometry.table import Table
 from geometry.threads import in_parallel
 from geometry.transforms import rigid
-from reconstruction.base import base_height
+from reconstruction.base import base_height, levelled
 from reconstruction.coloring import vertex_colors
 from reconstruction.context import ScanContext
 from reconstruction.diagnosis import causes, verdict
@@ -72,12 +72,15 @@ def solve(
         poses = register(views, used, context, recipe.registration)
         views = _with_noise(views, poses.fitted.matcher.sensor.noise / views[used[len(used) // 2]].sensor.noise)
         posed = [PosedView(views[index], poses.object_from_camera[index]) for index in used]
+        if not context.has_support and poses.motion == "by hand":
+            poses = replace(poses, object_from_camera=levelled(posed) @ poses.object_from_camera)
+            posed = [PosedView(views[index], poses.object_from_camera[index]) for index in used]
         base, hides_table = base_height(posed, context, on_axis=poses.motion == "turntable")
         object_from_camera = rigid(translation=(0, 0, -base)) @ poses.object_from_camera
         posed = [PosedView(views[index], object_from_camera[index]) for index in used]
         posed = [view.above_base() for view in posed] if base else posed
         stages.start("mesh", "Meshing")
-        solid = make_solid(posed, recipe, on_table=True)
+        solid = make_solid(posed, recipe, on_table=context.has_support)
         stages.start("check", "Checking the model")
         fits = fits_of(solid, posed)
         more = verdict.misfit_views(dict(zip(used, fits, strict=True)))

@@ -31,6 +31,8 @@ NOTICEABLE = 0.03
 MOST_LEFT_OUT = 1 / 3
 SMEAR = 2.5
 """Depth pixels by which an unknown step may move the texture."""
+PRINTED = 0.2
+"""The share of textured samples, above what highlights and noise give a plain thing."""
 SOMETHING_ELSE = "of it shows something else, such as a hand"
 
 
@@ -165,7 +167,8 @@ def _turns_only_in_name(poses: Poses, context: ScanContext) -> bool:
         if context.is_disc
         else fitted.matcher.views[0].angle is not None
     )
-    return not (fitted.matcher.changes or fitted.matcher.marks or centred)
+    printed = fitted.trajectory.agreement(fitted.matcher, fitted.trajectory.neighbors).textured.mean() > PRINTED
+    return not (fitted.matcher.changes or fitted.matcher.marks or (centred and not printed))
 
 
 def _steps_unknown(poses: Poses) -> bool:

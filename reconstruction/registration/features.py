@@ -26,6 +26,10 @@ class Matches(NamedTuple):
     second_from_first: np.ndarray | None
     """None if there are too few."""
 
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.points[0, :, 2]))
+
 
 class Features:
     def __init__(self, views: Sequence[SegmentedView]) -> None:

@@ -127,7 +127,9 @@ def _packed_object(views: Sequence[SegmentedView], lit: Sequence[SegmentedView],
         texture = albedo.take(good + onward, mode="clip") - albedo.take(good - onward, mode="clip")
         texture = np.nan_to_num(np.abs(texture)).clip(0, 10 * FAINTEST_ALBEDO)
         walls = (own[good, NORMAL : NORMAL + 3] @ view.table_from_camera[2, :3]) ** 2 < 0.5
-        favor = np.where(walls, 1 / np.clip(2 * walls.mean(), 0.2, 1), 1) * (texture + FAINTEST_ALBEDO)
+        favor = np.where(walls, 1 / np.clip(2 * walls.mean(), 0.2 if outside == 1 else 0.02, 1), 1) * (
+            texture + FAINTEST_ALBEDO
+        )
         return _sampled(own, view.rays[box.slices], good, favor, index)
 
     samples = np.array(list(in_parallel(samples_of, range(len(views)))))

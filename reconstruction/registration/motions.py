@@ -100,7 +100,7 @@ def find_motion(matcher: Matcher, context: ScanContext, nominal: np.ndarray, *, 
     fits = [replace(each, matcher=matcher).tightened() for each in fits]
     simplest = _first_unless_beaten([each for each in fits if each.prior.shift is None])
     freed = replace(simplest, prior=replace(simplest.prior, shift=shift)).tightened()
-    freed = _first_unless_beaten([freed, *fits[-1:] * (fits[-1].prior.shift is not None)])
+    freed = min([freed, *(each for each in fits if each.prior.shift is not None)], key=Fitted.cost)
     costs = simplest.cost(), freed.cost()
     log.info(
         "The noise between views is %.2f mm. Costs: %.3f about an axis, %.3f free", 1000 * matcher.sensor.noise, *costs

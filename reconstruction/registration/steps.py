@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geometry.transforms import adjoint, inverse, rigid, turn_about_z, unit, yaw
+from reconstruction.registration.features import MOST_MATCHES
 from reconstruction.registration.matcher import FEWEST_SAMPLES, Matcher
 from reconstruction.registration.trajectory import WIDEST_GAP
 
@@ -39,7 +40,8 @@ class Steps:
     def likeliest(self, expected: np.ndarray, spread: float) -> np.ndarray:
         """For each pair, the index of its best turn, given some (pairs, k) that are expected."""
         surprise = (((self.turns - expected[..., None]) / spread) ** 2).min(1)
-        return (self.costs + UNEVEN * np.minimum(surprise, 2)).argmin(1)
+        backwards = self.turns * np.sign(expected[:, :1]) < -spread / 2
+        return (self.costs + UNEVEN * np.minimum(surprise, 2) * (1 + 2 * backwards)).argmin(1)
 
 
 def turns_to_try(views: int, radius: float) -> np.ndarray:
@@ -53,19 +55,23 @@ def tried_steps(
 ) -> Steps:
     """Each of `anchors` is a guess (views, 4, 4) at a frame for every view, about whose z the object turned.
 
-    `shift` is how far it may have strayed from that, as in `Prior`. Where features match, they alone decide.
+    `shift` is how far it may have strayed from that, as in `Prior`. Features propose one more motion. Many of them
+    decide alone; a few may have matched a highlight or a pattern's repeat.
     """
-    costs, transforms = np.empty((len(pairs), len(turns))), np.empty((len(pairs), len(turns), 4, 4))
-    matched = np.zeros(len(pairs), bool)
-    for index, (_, step) in enumerate(matcher.features.matches(pairs) if matcher.features else ()):
-        if step is not None:
-            motion = anchors[0][pairs[index, 1]] @ step @ inverse(anchors[0][pairs[index, 0]])
-            costs[index], transforms[index], matched[index] = np.abs(turns - yaw(motion)) / UNEVEN, step, True
-    if not matched.all():
-        found = [_tried(matcher.changed(features=None), pairs[~matched], turns, each, shift) for each in anchors]
+    costs, transforms = np.full((len(pairs), len(turns)), np.inf), np.tile(np.eye(4), (len(pairs), len(turns), 1, 1))
+    matches = matcher.features.matches(pairs) if matcher.features else []
+    sure = np.array([each.size > MOST_MATCHES / 2 for each in matches] or np.zeros(len(pairs), bool))
+    if not sure.all():
+        found = [_tried(matcher, pairs[~sure], turns, each, shift) for each in anchors]
         best = np.argmin([each for each, _ in found], 0)
-        costs[~matched] = np.choose(best, [each for each, _ in found])
-        transforms[~matched] = np.choose(best[..., None, None], [each for _, each in found])
+        costs[~sure] = np.choose(best, [each for each, _ in found])
+        transforms[~sure] = np.choose(best[..., None, None], [each for _, each in found])
+    for index, ((first, second), (_, step)) in enumerate(zip(pairs, matches, strict=False)):
+        if step is not None:
+            off = np.abs(turns - yaw(anchors[0][second] @ step @ inverse(anchors[0][first])))
+            cost = matcher.compare(pairs[[index]], step[None], LOOSE, FEWEST_SAMPLES).costs + (off - off.min()) / UNEVEN
+            transforms[index, cost < costs[index]] = step
+            costs[index] = np.minimum(cost, costs[index])
     return Steps(turns, costs, transforms)
 
 
@@ -77,8 +83,9 @@ def _tried(
     motions = np.tile(turn_about_z(turns), (len(pairs), 1, 1))
     if shift is not None:
         jacobian, twists = adjoint(second)[..., NOT_THE_TURN], np.zeros((len(every), len(shift)))
+        dense = matcher.changed(features=None)
         for looseness in SETTLING:
-            fit = matcher.compare(every, second @ motions @ first, looseness, FEWEST_SAMPLES, solve=True)
+            fit = dense.compare(every, second @ motions @ first, looseness, FEWEST_SAMPLES, solve=True)
             hessian = jacobian.mT @ fit.hessian.sum(1) @ jacobian + np.diag(shift[NOT_THE_TURN] ** -2)
             twists[:, NOT_THE_TURN] = -np.linalg.solve(hessian, jacobian.mT @ fit.gradient.sum(1)[..., None])[..., 0]
             motions = rigid(twists[:, :3], twists[:, 3:]) @ motions

@@ -6,7 +6,7 @@ import numpy as np
 
 from geometry.camera import Box, Calibration
 from geometry.frame import Frame
-from geometry.planes import Plane, coarse_step, find_patches
+from geometry.planes import Plane, coarse_step, find_patches, flatness
 from geometry.sensor_model import SensorModel
 from geometry.surface_image import SurfaceImage
 from geometry.transforms import inverse, looking_at, rigid, unit
@@ -20,6 +20,8 @@ from reconstruction.views import SegmentedView
 
 GIVEN = np.array([0.02, 0.02, 0.02, 0.01, 0.01, 0.01])
 """How far off a robot's or a tracker's pose may be, as a twist."""
+GAZE = 0.12
+"""Radians. What a sensor is aimed at lies about this near to its axis."""
 ALL_ROUND = np.radians(np.arange(0, 100, 10))
 """Between the frames that are compared. A sensor's distortion adds up from one to the next."""
 
@@ -70,6 +72,11 @@ def near_poses(matcher: Matcher, tables: np.ndarray, doubt: np.ndarray) -> Fitte
     return Fitted(matcher, start, Prior(start.angles, doubt[2], 1, fixed, fixed, doubt))
 
 
+def aims_at(points: np.ndarray) -> np.ndarray:
+    """How near points (n, 3) in a camera's frame are to its axis, from 0 to 1."""
+    return np.exp(-((points[:, :2] / points[:, 2:] / GAZE) ** 2).sum(1) / 2)
+
+
 def gaze_of(world_from_camera: np.ndarray, distances: Sequence[float]) -> np.ndarray:
     """The point that is nearest to all the optical axes; where they are parallel, at the given distances along them."""
     eyes, axes = world_from_camera[:, :3, 3], world_from_camera[:, :3, 2]
@@ -78,9 +85,15 @@ def gaze_of(world_from_camera: np.ndarray, distances: Sequence[float]) -> np.nda
 
 
 def _ground(image: SurfaceImage, distance: float) -> np.ndarray:
-    """A frame on the largest plane in view, under what the sensor looks at."""
+    """A frame on the largest plane in view, under what stands on it where the sensor looks."""
     ahead = np.array([0, 0, distance])
     largest = max(find_patches(image.depth, image.camera), key=lambda patch: patch.mask.sum(), default=None)
-    return (Plane.of(largest.plane_from_camera) if largest else Plane.through(ahead, np.array([0, 2, 1]))).frame_at(
-        ahead
-    )
+    plane = Plane.of(largest.plane_from_camera) if largest else Plane.through(ahead, np.array([0, 2, 1]))
+    rays, depth = image.camera.rays, image.surface.depth
+    raised = (plane.heights(rays, depth) > 3 * flatness(depth)) & (depth > 0)
+    points = rays[raised] * depth[raised, None]
+    weights = aims_at(points)
+    for _ in range(3 if weights.any() else 0):  # mean shift, to one thing
+        ahead = np.average(points, 0, weights)
+        weights = 1 / (1 + ((points - ahead) ** 2).sum(1) / (GAZE * distance) ** 2) ** 3
+    return plane.frame_at(ahead)

@@ -16,15 +16,13 @@ from geometry.threads import in_parallel
 from geometry.transforms import inverse, looking_at, rigid, squared, transform_directions, transform_points, unit
 from reconstruction.context import LARGEST_OBJECT, Orbit, ScanContext
 from reconstruction.diagnosis import causes
-from reconstruction.registration.tracking import gaze_of, tracked, whole_view
+from reconstruction.registration.tracking import aims_at, gaze_of, tracked, whole_view
 from reconstruction.segmentation.survey import measured_context
 from reconstruction.views import SegmentedView
 
 log = logging.getLogger("reconstruction")
 
 MOST_KEYFRAMES = 100
-GAZE = 0.12
-"""Radians. What a sensor is aimed at lies about this near to its axis."""
 
 
 def orbit_context(views: Sequence[View]) -> ScanContext:
@@ -112,7 +110,7 @@ def _cloud(views: list[SegmentedView], poses: np.ndarray, gaze: np.ndarray, reac
     for number, (view, pose) in enumerate(zip(views, poses, strict=True)):
         pixels = np.flatnonzero(view.surface.trust > 0.1)
         points = view.points(pixels)
-        aims = np.exp(-((points[:, :2] / points[:, 2:] / GAZE) ** 2).sum(1) / 2)
+        aims = aims_at(points)
         points, normals = transform_points(pose, points), transform_directions(pose, view.normals(pixels))
         near = np.linalg.norm(points - gaze, axis=1) < reach
         parts.append((points[near], normals[near], aims[near], np.full(near.sum(), number)))
