@@ -49,8 +49,9 @@ def base_height(views: Sequence[PosedView], context: ScanContext, *, on_axis: bo
 
 
 def _turntable_top(cloud: Cloud, lowest: float, slab: float, raised: bool) -> tuple[float | None, bool]:
-    """A turntable is a stack of cylinders about the axis. Its top, if that shows; and whether one may be there all the same.
+    """The top of a turntable under the object, if that shows; and whether one may be there all the same.
 
+    A turntable is a stack of cylinders about the axis.
     It ends where the outline stops being round, or at a level ring that something narrower stands on.
     """
     x, y, z = cloud.points.T
@@ -68,9 +69,9 @@ def _turntable_top(cloud: Cloud, lowest: float, slab: float, raised: bool) -> tu
         if (
             len(np.unique(sectors[ring])) > SECTORS * 2 / 3
             and np.count_nonzero(radii[above] > rim[layer] - slab) <= np.count_nonzero(above) / 5
+            and (layer < 2 or round_[:layer].mean() > 0.5)
         ):
-            if round_[:layer].mean() > 0.5 or layer < 2:
-                return float(np.median(z[ring])), False
+            return float(np.median(z[ring])), False
     shaped = np.flatnonzero(np.convolve(round_, np.ones(2))[1:] == 0)
     first = int(shaped[0]) if len(shaped) else len(told)
     if not first:

@@ -88,6 +88,7 @@ def solve(
             break
         log.info("Trying again without the views that do not fit: %s", more)
         misfits |= more
+    hides_table |= bool(base) and context.may_hide_turntable and verdict.usual_misfit(fits) > 2 * verdict.WORST_MISFIT
     faults = (
         verdict.faults_of_capture(views, poses, context, hides_table=hides_table),
         verdict.faults_of_model(solid, posed, fits, misfits | more),

@@ -60,8 +60,7 @@ SHADED = (
 COARSE_MESH = "A mesh of {voxel:.0f} mm is too coarse to fit the views: lower voxel_mm."
 HAND = "{count} of the {views} views show something besides the object, such as a hand: keep it out of the picture."
 FAR_APART = (
-    "The views are up to {step:.0f} degrees apart, and share too little to be lined up: "
-    "scan again in smaller steps{poses}."
+    "The views are up to {step:.0f} degrees apart, and share too little to be lined up: scan again in smaller steps."
 )
 NOT_RIGID = (
     "The views do not show one rigid shape ({misfit:.0%} of a typical view contradicts the model, and the rest lies "

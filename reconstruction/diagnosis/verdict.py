@@ -31,8 +31,8 @@ NOTICEABLE = 0.03
 MOST_LEFT_OUT = 1 / 3
 SMEAR = 2.5
 """Depth pixels by which an unknown step may move the texture."""
-PRINTED = 0.2
-"""The share of textured samples, above what highlights and noise give a plain thing."""
+TEXTURED = 1 / 3
+"""The share of the samples that show a print, if there is one to speak of."""
 SOMETHING_ELSE = "of it shows something else, such as a hand"
 
 
@@ -77,7 +77,7 @@ def misfit_views(fits: Mapping[int, ViewFit]) -> dict[int, str]:
 
 
 def fit_well(fits: Sequence[ViewFit]) -> bool:
-    return _usual_misfit(fits) <= NOTICEABLE / 2 and not misfit_views(dict(enumerate(fits)))
+    return usual_misfit(fits) <= NOTICEABLE / 2 and not misfit_views(dict(enumerate(fits)))
 
 
 def faults_of_capture(
@@ -109,7 +109,7 @@ def faults_of_model(
     """Yield what the views that are in a model hold against it, the most basic first. It may be of several scans."""
     sensor, size = views[len(views) // 2].segmented.sensor, solid.mesh.size.max()
     misfit, residual = (
-        _usual_misfit(fits),
+        usual_misfit(fits),
         np.median([fit.residual / view.segmented.sensor.tolerance for view, fit in zip(views, fits, strict=True)]),
     )
     log.info(
@@ -126,7 +126,8 @@ def faults_of_model(
     if np.mean([view.segmented.clipped for view in views]) > 0.5:
         yield causes.OFF_THE_EDGE
     guessed = guessed_share(solid, views, fits)
-    floating = floating_share(solid.mesh, solid.mesh.bounds[0, 2] + sensor.tolerance)
+    low, high = solid.mesh.bounds[:, 2]
+    floating = floating_share(solid.mesh, min(low, high / 3) + sensor.tolerance)  # a low foot may go unseen
     log.info("Shares: %.3f of the model is a guess, and %.3f hangs in the air", guessed, floating)
     if max(guessed, floating) > NOTICEABLE / 2:
         left, right = sensor.baselines
@@ -134,7 +135,7 @@ def faults_of_model(
         yield causes.SHADED if lit_from_below else causes.NO_DEPTH
 
 
-def _usual_misfit(fits: Sequence[ViewFit]) -> float:
+def usual_misfit(fits: Sequence[ViewFit]) -> float:
     """Not the median, since a lost handle shows in only some of the views."""
     return float(np.quantile([fit.misfit for fit in fits], 2 / 3))
 
@@ -147,10 +148,8 @@ def _why_views_disagree(solid: Solid, views: list[PosedView], fits: Sequence[Vie
     if hands > MOST_LEFT_OUT * count:
         return causes.HAND.format(count=hands, views=count)
     if (step := np.quantile(np.arccos((axes[1:] * axes[:-1]).sum(1).clip(-1, 1)), 0.9)) > GAPS[-1]:
-        return causes.FAR_APART.format(step=np.degrees(step), poses="")
-    return causes.NOT_RIGID.format(
-        misfit=_usual_misfit(fits), residual=1000 * np.median([fit.residual for fit in fits])
-    )
+        return causes.FAR_APART.format(step=np.degrees(step))
+    return causes.NOT_RIGID.format(misfit=usual_misfit(fits), residual=1000 * np.median([fit.residual for fit in fits]))
 
 
 def _widest_gap(views: Sequence[PosedView]) -> float:
@@ -167,8 +166,10 @@ def _turns_only_in_name(poses: Poses, context: ScanContext) -> bool:
         if context.is_disc
         else fitted.matcher.views[0].angle is not None
     )
-    printed = fitted.trajectory.agreement(fitted.matcher, fitted.trajectory.neighbors).textured.mean() > PRINTED
-    return not (fitted.matcher.changes or fitted.matcher.marks or (centred and not printed))
+    printed = fitted.trajectory.agreement(fitted.matcher, fitted.trajectory.neighbors).textured.mean() > TEXTURED
+    return not (
+        fitted.matcher.changes or fitted.matcher.marks or (centred and not (printed and fitted.matcher.has_contrast))
+    )
 
 
 def _steps_unknown(poses: Poses) -> bool:
@@ -177,17 +178,13 @@ def _steps_unknown(poses: Poses) -> bool:
     radius = (
         np.hypot(*transform_points(found.table_from_camera[0], matcher.points)[:, :2].T).mean() / matcher.sensor.pixel
     )
-    shaken = replace(found, angles=found.angles + SMEAR / radius * (-1) ** np.arange(len(found.angles)))
-    right, wrong = (each.agreement(matcher, found.neighbors) for each in (found, shaken))
-    told = wrong.costs - right.costs > 0.1
-    scatter = radius * np.diff(found.angles)[told].std() if told.any() else np.inf
-    textured = (matcher.changes and right.textured.mean() > 1 / 3) or np.quantile(right.albedo_costs, 0.25) < 0.6
-    log.info(
-        "The views tell %d of %d steps, which scatter by %.1f pixels; %.2f %.2f",
-        told.sum(),
-        len(told),
-        scatter,
-        right.textured.mean(),
-        np.quantile(right.albedo_costs, 0.25),
+    shakes = np.outer([0, SMEAR / radius, GAPS[1]], (-1) ** np.arange(len(found.angles)))
+    right, near, far = (
+        replace(found, angles=found.angles + each).agreement(matcher, found.neighbors) for each in shakes
     )
+    told = (near.costs - right.costs > 0.1) | (far.shape_costs - right.shape_costs > 0.1)
+    steps = np.diff(found.angles)
+    scatter = radius * np.sqrt(np.mean((steps - np.median(steps))[told] ** 2)) if told.any() else np.inf
+    textured = (matcher.changes and right.textured.mean() > TEXTURED) or np.quantile(right.albedo_costs, 0.25) < 0.6
+    log.info("The views tell %d of %d steps, which scatter by %.1f pixels", told.sum(), len(told), scatter)
     return bool(textured and np.count_nonzero(~told) > 2 and scatter > SMEAR / 2)

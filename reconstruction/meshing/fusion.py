@@ -26,7 +26,8 @@ def fuse(
     """The weighted sum of signed distances within `band`, the sum of the weights, and how hidden each node is.
 
     The last is the share of the views from which the object hides it.
-    `band` is the truncation distance, and a reading counts up to `behind` past it. It is quickest if the first views are far apart.
+    `band` is the truncation distance, and a reading counts up to `behind` past it.
+    It is quickest if the first views are far apart.
     """
     sums, weights = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
     cleared = np.zeros([side // BLOCK for side in grid.shape], np.float32)
@@ -48,19 +49,9 @@ def fuse(
         block_pixels = BLOCK * grid.spacing * np.sqrt(3) * segmented.camera.fx / segmented.sensor.distance
         around = np.ones((int(block_pixels) | 1,) * 2, np.uint8)
         limits = cv2.erode(clear, around, borderValue=0), cv2.dilate(readings, around)
-        worth = (
-            min(np.sqrt(2) * finest / segmented.sensor.pixel, 1) ** 2
-        )  # or a coarse sensor would carve off what a fine one saw
-        return (
-            surface.depth,
-            surface.facing,
-            surface.trust,
-            clear,
-            *limits,
-            camera_from_node,
-            segmented.camera.lens,
-            worth,
-        )
+        worth = min(2 * (finest / segmented.sensor.pixel) ** 2, 1)  # or a coarse sensor carves off what a fine one saw
+        images = surface.depth, surface.facing, surface.trust, clear, *limits
+        return *images, camera_from_node, segmented.camera.lens, worth
 
     prepared = list(in_parallel(prepare, views))
 

@@ -9,7 +9,7 @@ from geometry.cloud import Cloud
 from geometry.grid import Grid
 from geometry.mesh import Mesh
 from reconstruction.meshing.creases import sharpened
-from reconstruction.meshing.fusion import BLOCK
+from reconstruction.meshing.fusion import BLOCK, fuse
 from reconstruction.meshing.refine import Measured, deblurred, measure, moved_onto
 from reconstruction.meshing.repair import untangled
 from reconstruction.meshing.samples import Samples
@@ -68,7 +68,8 @@ def make_solid(
 
         cloud = registered_cloud(views, [view.segmented.mask for view in views], recipe, spacing)
         field = screened_poisson.signed_distances(cloud, grid, settings.poisson_depth, on_table=on_table)
-        mesh = surface_of(field, grid, samples)
+        sums, weights, _ = fuse(fused, grid, band, band)  # Poisson knows nothing of the space that was seen through
+        mesh = surface_of(np.maximum(field, sums / np.maximum(weights, 1) - band / 2), grid, samples)
     else:
         empty = cavity.grid.resampled(cavity.depths, grid) > 0 if cavity else None
         mesh = fused_surface(fused, samples, grid, band, empty, on_table=on_table)

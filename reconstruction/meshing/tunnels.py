@@ -37,7 +37,7 @@ def _filled(field: np.ndarray, necks: np.ndarray) -> np.ndarray:
 
 
 def _necks(field: np.ndarray, worth: np.ndarray, least: float) -> np.ndarray:
-    """1 at the narrowest place of each way round through the positive nodes that is worth little, without the border."""
+    """1 at the narrowest place of each way round through the positive nodes that is worth little; no border."""
     from scipy.ndimage import label
 
     smooth = blurred(field, 2)

@@ -42,17 +42,18 @@ def needed_nodes(
     *,
     on_table: bool,
 ) -> np.ndarray:
-    """Whether each node is needed: a missed ray needs that node of the visual hull which is nearest to what is solid."""
-    nodes = np.flatnonzero(unknown & ~inside)
+    """Whether each node is needed: a missed ray needs its node in the visual hull that is nearest to the solid."""
+    nodes: np.ndarray = np.flatnonzero(unknown & ~inside)
     points = (grid.origin + grid.spacing * np.column_stack(np.unravel_index(nodes, grid.shape))).astype(np.float32)
 
     def pixels_in(view: PosedView) -> np.ndarray:
         return view.segmented.camera.nearest_pixels(transform_points(inverse(view.object_from_camera), points))
 
-    strikes = np.zeros(len(nodes))
+    strikes: np.ndarray = np.zeros(len(nodes))
     for view in views:
         strikes += ~view.segmented.shown.take(pixels_in(view))
-        nodes, points, strikes = (each[strikes < (1 - AGREEING) * len(views)] for each in (nodes, points, strikes))
+        kept = strikes < (1 - AGREEING) * len(views)
+        nodes, points, strikes = nodes[kept], points[kept], strikes[kept]
     solid = inside.astype(np.float32)
     solid[..., 0] = np.maximum(solid[..., 0], on_table)
     nearest_first = np.argsort(-(blurred(solid, 2) + blurred(solid, 16)).take(nodes), kind="stable")

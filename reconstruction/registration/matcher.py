@@ -41,6 +41,7 @@ class Matcher:
             lambda: _packed_marks(views, ~self.repeats, plate) if plate else None,
         )
         self.features: Features | None = None
+        self.has_contrast = self._object.contrast > 2 * FAINTEST_ALBEDO
         samples = self._object.samples[..., [CHANNELS, CHANNELS + 1, DEPTH]]
         self.centres = samples.sum(1) / np.count_nonzero(samples[..., 2], axis=1)[:, None]
         """The middle (views, 3) of what each view shows of the object, in its camera's frame."""

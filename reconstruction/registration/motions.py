@@ -1,4 +1,4 @@
-"""Finding the motion that the views show: about an axis, in the support's plane, or free. The simplest that fits wins."""
+"""Finding the simplest motion that fits the views: about an axis, in the support's plane, or free."""
 
 import logging
 from collections.abc import Sequence
@@ -126,6 +126,8 @@ def upright_or_on_its_side(views: int) -> list[np.ndarray]:
 
 def _from_steps(matcher: Matcher, start: Trajectory, steps: Steps, prior: Prior) -> Fitted:
     repeats = matcher.repeats[1:]
+    unturned = np.abs(steps.turns) < np.pi / 2 / len(repeats)  # a sensor's errors repeat, which favours these
+    steps = replace(steps, costs=steps.costs + NOISE_ALONE * np.outer(~repeats, unturned))
     usual = steps.usual(~repeats)
     spread = max(abs(usual), 2 * (steps.turns[1] - steps.turns[0]))
     chosen = steps.likeliest(np.column_stack([np.full(len(repeats), usual), usual * ~repeats]), spread)

@@ -48,10 +48,10 @@ def register(views: Sequence[SegmentedView], used: list[int], context: ScanConte
     if keys != used:
         matcher = _matcher(views, used, context)
         matcher = matcher.changed(sensor=fitted.matcher.sensor, marks=fitted.matcher.marks and matcher.marks)
-        trajectory = _between(fitted.trajectory, keys, used, views, nominal)
+        trajectory = _between(fitted.trajectory, keys, used, nominal)
         fitted = Fitted(matcher, trajectory, replace(fitted.prior, angles=trajectory.angles)).tightened()
     fitted = _as_even_as_found(fitted.polished(1), nominal[used]).polished()
-    trajectory = _between(fitted.trajectory, used, list(range(len(views))), views, nominal)
+    trajectory = _between(fitted.trajectory, used, list(range(len(views))), nominal)
     motion: Motion = "turntable" if fitted.prior.shift is None else "by hand"
     log.info("The motion is %s, through %.0f degrees", motion, np.degrees(np.ptp(trajectory.angles)))
     table = trajectory.axis @ (context.table.table_from_camera if context.has_support else trajectory.tables[0])
@@ -81,10 +81,8 @@ def _matcher(views: Sequence[SegmentedView], chosen: list[int], context: ScanCon
     return Matcher([views[index] for index in chosen], plate, still=True)
 
 
-def _between(
-    known: Trajectory, keys: list[int], wanted: list[int], views: Sequence[SegmentedView], nominal: np.ndarray
-) -> Trajectory:
-    """The trajectory of the `wanted` views, from that of the `keys`. Past their ends, the steps are the nominal ones."""
+def _between(known: Trajectory, keys: list[int], wanted: list[int], nominal: np.ndarray) -> Trajectory:
+    """The trajectory of the `wanted` views, from that of the `keys`. Past their ends, the steps are nominal."""
 
     def blend(values: np.ndarray) -> np.ndarray:
         return np.column_stack([np.interp(wanted, keys, column) for column in values.reshape(len(keys), -1).T])

@@ -14,7 +14,7 @@ from reconstruction.registration.features import Features
 from reconstruction.registration.matcher import Matcher
 from reconstruction.registration.motions import ANYWHERE, Fitted, chained, upright_or_on_its_side
 from reconstruction.registration.steps import SETTLING
-from reconstruction.registration.trajectory import GAPS, Prior, Trajectory
+from reconstruction.registration.trajectory import Prior, Trajectory
 from reconstruction.segmentation.albedo import albedo_of
 from reconstruction.views import SegmentedView
 

@@ -14,7 +14,8 @@ DEEPEST_SHADOW, BRIGHTEST_GLEAM = 0.35, 1.4
 def against_backdrop(region: Region, context: ScanContext, chosen: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """An image that is 1 at the chosen pixels that differ from the backdrop by more than a shadow does.
 
-    It is -1 where they do not, and -2 where they are just as bright too. It is 0 where that is not known. `depth` is how far off each pixel is taken to be.
+    It is -1 where they do not, and -2 where they are just as bright too. It is 0 where that is not known.
+    `depth` is how far off each pixel is taken to be.
     """
     verdicts = np.zeros(chosen.shape, np.int8)
     if backdrop := context.backdrop:
@@ -55,7 +56,7 @@ def _compare(
             product, square, brightness, off_hue = 0.0, 1.0, 0.0, 0.0
             for channel in range(3):
                 product += np.float32(color[v, u, channel]) * behind[j, i, channel]
-                square += np.float32(behind[j, i, channel]) ** 2
+                square += float(behind[j, i, channel]) ** 2
                 brightness += color[v, u, channel] / 3
             for channel in range(3):
                 off_hue = max(off_hue, abs(color[v, u, channel] - product / square * behind[j, i, channel]))

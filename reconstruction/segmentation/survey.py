@@ -103,7 +103,7 @@ def _usual_color(frame: Frame, points: np.ndarray) -> tuple[int, int, int]:
 
 
 def _backdrop(background: Background, context: ScanContext) -> Backdrop:
-    """A centred, round object stands still too, so the backdrop is only what hangs together with nothing on the table."""
+    """A centred, round object stands still too, so the backdrop is only what joins nothing on the table."""
     camera, depth, table = background.camera, background.depth, context.table
     step = coarse_step(context.calibration.depth)
     heights, distances = cylindrical(depth, camera.rays, context)
