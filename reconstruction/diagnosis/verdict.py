@@ -127,7 +127,7 @@ def faults_of_model(
         yield causes.OFF_THE_EDGE
     guessed = guessed_share(solid, views, fits)
     low, high = solid.mesh.bounds[:, 2]
-    floating = floating_share(solid.mesh, min(low, high / 3) + sensor.tolerance)  # a low foot may go unseen
+    floating = floating_share(solid.mesh, min(low, high / 4) + sensor.tolerance)  # a low foot may go unseen
     log.info("Shares: %.3f of the model is a guess, and %.3f hangs in the air", guessed, floating)
     if max(guessed, floating) > NOTICEABLE / 2:
         left, right = sensor.baselines

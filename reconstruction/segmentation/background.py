@@ -78,6 +78,19 @@ def background_of(frames: Sequence[Frame], empty: Frame | None) -> Background:
     return Background(calibration, camera, still, *farthest, steady, *changes, len(frames), empty, unrest)
 
 
+def from_one_place(frames: Sequence[Frame]) -> Sequence[Frame]:
+    """Those on the middle one's side of a bump, which moves most of the picture."""
+    step = 2 * coarse_step(frames[0].calibration.depth)
+    depths = np.stack([frame.depth[::step, ::step] for frame in frames])
+    if (read := depths.all(0)).mean() < 1 / 4:
+        return frames
+    readings = depths[:, read]
+    steps = np.median(np.abs(np.diff(readings, axis=0)) / flatness(readings[1:]), axis=1)
+    places = np.cumsum([0, *(steps > max(3 * np.median(steps), 1))])
+    kept = [frame for frame, place in zip(frames, places, strict=True) if place == places[len(frames) // 2]]
+    return kept if 2 * len(kept) >= len(frames) else frames
+
+
 def same_surface(depth: np.ndarray) -> np.ndarray:
     """How far two frames' readings of one still surface may differ."""
     return 2.5 * flatness(depth)

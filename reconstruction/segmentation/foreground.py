@@ -133,13 +133,14 @@ def _table_now(depth: np.ndarray, context: ScanContext) -> np.ndarray:
     readings = depth.take(pixels)
     heights = plane.heights(rays, readings)
     near = (np.abs(heights) < context.table.distance / 20) & (readings > 0)
-    sunk, level = np.count_nonzero(heights[near] < -sure), np.count_nonzero(np.abs(heights[near]) < sure)
-    if near.sum() < near.size / 3 or level > max(30 * sunk, near.sum() / 10):
+    sunk, level = np.count_nonzero(heights[near] < -sure), np.abs(heights[near]) < sure
+    if near.sum() < near.size / 3 or level.sum() > max(30 * sunk, near.sum() * 0.8):
         return table_from_camera
     now = fit_plane(rays[near], readings[near], rounds=8)
-    on_it = np.count_nonzero(np.abs(now.heights(rays[near], readings[near])) < sure)
-    # A plane that only hides the old one is the floor of a vessel, unless it fills the plate.
-    moved_away = on_it > (near.sum() if 30 * sunk > level else near.size) * 2 / 3 and on_it > level
+    on_it = np.abs(now.heights(rays[near], readings[near])) < sure
+    # A plane that only hides the old one is the object's, unless it fills the plate and takes in what is left of that.
+    fills = on_it.sum() > near.size * 2 / 3 and (level & ~on_it).sum() < near.sum() / 20
+    moved_away = on_it.sum() > level.sum() and (fills or (30 * sunk > level.sum() and on_it.mean() > 2 / 3))
     return levelled(table_from_camera, now) if moved_away and now.up @ plane.up > 0.996 else table_from_camera
 
 

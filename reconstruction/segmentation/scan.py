@@ -15,7 +15,7 @@ from geometry.transforms import unit
 from reconstruction.context import ScanContext
 from reconstruction.diagnosis import causes, color
 from reconstruction.recipe import Recipe
-from reconstruction.segmentation.background import background_of
+from reconstruction.segmentation.background import background_of, from_one_place
 from reconstruction.segmentation.survey import still_context
 from reconstruction.segmentation.view import segment_view
 from reconstruction.stages import Stages
@@ -44,6 +44,9 @@ def survey(views: Sequence[View], surveyed: Sequence[View], empty: Frame | None,
 
         context = orbit_context(views)
     else:
+        if len(steady := from_one_place(frames)) < len(frames):
+            log.info("The sensor was bumped, so %d of the %d surveyed views count", len(steady), len(frames))
+            frames, background = steady, background_of(steady, empty)
         context = still_context(frames, background, table)
     if context.table.distance > FARTHEST_OBJECT:
         raise ScanError(causes.TOO_FAR.format(distance=context.table.distance, limit=FARTHEST_OBJECT))

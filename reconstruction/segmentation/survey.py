@@ -128,5 +128,6 @@ def _without_support(frames: Sequence[Frame], background: Background) -> ScanCon
         raise ScanError(causes.NOTHING_TURNS)
     calibration, table = background.calibration, ball_around_changes(background)
     sensor = SensorModel.measured(frames[::4], plate_box(calibration, table), table.distance)
+    sensor = replace(sensor, noise=min(sensor.noise, sensor.pixel / 2))  # with no plane in view, shape passes for noise
     context = ScanContext(calibration, table, sensor, has_support=False, is_disc=False)
     return replace(context, backdrop=_backdrop(background, context))
