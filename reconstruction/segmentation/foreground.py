@@ -75,7 +75,8 @@ def _odds(
         odds = heights / np.float32(context.height_noise) - np.float32(SURE)
         if region:
             _weigh_low_parts(odds, heights, distances, context, region)
-        if context.backdrop and context.is_disc:  # what overhangs may be no higher than the plate
+        bumped = region and region.table_from_camera is not context.table.table_from_camera
+        if context.backdrop and context.is_disc and not bumped:  # what overhangs may be no higher than the plate
             past_rim = (distances > context.radius) & (odds > -2 * SURE) & (depth < context.backdrop.nearest[pixels])
             odds[past_rim] = np.maximum(odds[past_rim], 1)
         odds[(heights > 1.1 * LARGEST_OBJECT) | (distances > context.radius + LARGEST_OBJECT / 2)] = -np.inf

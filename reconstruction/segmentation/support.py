@@ -108,7 +108,18 @@ def _support_on(patch: Patch, background: Background) -> Support | None:
             return None
         centre, radius = busiest_circle(places)
         table = Table(rigid(translation=[*-centre, 0]) @ patch.plane_from_camera, radius)
+        table = _on_its_stand(table, background) if background.empty else table
     return support_at(table, background, is_disc=bool(patch.radius))
+
+
+def _on_its_stand(table: Table, background: Background) -> Table:
+    """Raised to the top of what the empty frame shows on its axis: a turntable that is too small to find as a plane."""
+    points = (background.camera.rays * background.depth[..., None])[background.depth > 0]
+    x, y, heights = transform_points(table.table_from_camera, points).T
+    middle = heights[np.hypot(x, y) < 2 * CELL]
+    if not len(middle) or (top := np.median(middle)) < CELL:
+        return table
+    return Table(rigid(translation=(0, 0, -top)) @ table.table_from_camera, table.radius)
 
 
 def _off_centre(support: Support) -> float:

@@ -18,13 +18,27 @@ def scanned(name):
     return case_of(Thing(**rig["object"]), Mount(**rig["sensor"]), table, Capture(**rig["capture"]))
 
 
-@pytest.mark.parametrize("name", [name for name, rig in RIGS.items() if "refused" not in rig])
+def expecting(outcome):
+    """The rigs that should end so. One that is known to go `wrong` must still do so, or its note goes."""
+    return [
+        pytest.param(name, marks=[pytest.mark.xfail(reason=rig["wrong"], strict=True)] if "wrong" in rig else [])
+        for name, rig in RIGS.items()
+        if outcome == next((key for key in ("refused", "advice") if key in rig), "right")
+    ]
+
+
+@pytest.mark.parametrize("name", expecting("right"))
 def test_the_model_is_right(name):
     verdict, detail = judged(scanned(name))
     assert verdict == "right", detail
 
 
-@pytest.mark.parametrize("name", [name for name, rig in RIGS.items() if "refused" in rig])
+@pytest.mark.parametrize("name", expecting("refused"))
 def test_a_shape_or_angles_that_cannot_be_told_are_refused(name):
     with pytest.raises(ScanError, match=RIGS[name]["refused"]):
         model_of(scanned(name))
+
+
+@pytest.mark.parametrize("name", expecting("advice"))
+def test_a_model_that_is_much_of_a_guess_says_how_to_scan_next(name):
+    assert RIGS[name]["advice"] in model_of(scanned(name)).report.advice

@@ -229,12 +229,19 @@ def test_the_recipe_can_leave_a_view_out():
         ("can", 0.003, TableSettings(height=0.004)),
         ("mug", 0, TableSettings(height=0.004)),
         ("ball", 0.004, TableSettings(height=0.004)),
-        ("robot", 0, TableSettings(radius=0.03)),
     ],
 )
 def test_without_a_disc_to_go_by_the_object_is_whole_and_the_turntable_is_no_part_of_it(name, off_centre, table):
     scan = virtual_scan(built_in(name).at(off_centre, 0), 16, CARMINE, replace(SMALL, table=table))
     assert unaided(scan).mesh.size[2] == pytest.approx(scan.mesh.size[2], abs=0.006)
+
+
+def test_a_turntable_no_wider_than_the_feet_takes_an_empty_frame():
+    scan = virtual_scan(built_in("robot").at(0, 0), 16, CARMINE, replace(SMALL, table=TableSettings(radius=0.03)))
+    with pytest.raises(ScanError, match="hides the table"):
+        unaided(scan)
+    model = reconstruct(scan.views, Recipe(), scan.empty)
+    assert model.mesh.size[2] == pytest.approx(scan.mesh.size[2], abs=0.006)
 
 
 def test_given_angles_of_a_centred_bottle_get_their_direction_from_its_label():
