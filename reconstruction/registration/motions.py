@@ -155,7 +155,7 @@ def _closed(fitted: Fitted, anchors: Sequence[np.ndarray]) -> Fitted:
         turns = expected + GAPS[-1] * np.linspace(-1, 1, 101)
         anchors = anchors if shift is ON_SUPPORT else [trajectory.table_from_camera]
         steps = tried_steps(fitted.matcher, np.array([[last, 0]]), turns, anchors, shift)
-        step = steps.second_from_first[0, steps.likeliest(expected[None], GAPS[-1])[0]]
+        step = steps.second_from_first[0, steps.likeliest(expected[None], GAPS[2])[0]]
         error, share = poses[0] @ step @ inverse(poses[last]), (turned / turned[last])[:, None]
         log.info("The loop closes %.1f degrees from where the steps put it", np.degrees(rotation_vector(error)[2]))
         trajectory = trajectory.through(rigid(share * rotation_vector(error), share * error[:3, 3]) @ poses)
@@ -178,7 +178,7 @@ def _about_axis(
         held = Fitted(matcher, guess, replace(_prior(guess, context), angle=MOTOR / 100))
         guesses.append(held.solved(SETTLING[-3 if context.is_disc else 0 :], GAPS[1:2]))
     guess = min(guesses, key=Fitted.cost).trajectory
-    if not context.is_disc:
+    if not context.is_disc or np.hypot(*guess.axis[:2, 3]) > matcher.sensor.pixel / 2:
         start = replace(start, axis=guess.axis)
         steps = tried_steps(matcher, start.neighbors, turns, [start.table_from_camera], None)
     prior = _prior(guess, context)

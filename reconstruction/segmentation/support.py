@@ -117,7 +117,7 @@ def _on_its_stand(table: Table, background: Background) -> Table:
     points = (background.camera.rays * background.depth[..., None])[background.depth > 0]
     x, y, heights = transform_points(table.table_from_camera, points).T
     middle = heights[np.hypot(x, y) < 2 * CELL]
-    if not len(middle) or (top := np.median(middle)) < CELL:
+    if not len(middle) or (top := np.quantile(middle, 0.9)) < CELL:
         return table
     return Table(rigid(translation=(0, 0, -top)) @ table.table_from_camera, table.radius)
 
