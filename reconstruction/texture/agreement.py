@@ -41,8 +41,7 @@ def realigned(sight: Sight, consensus: np.ndarray, blur: float) -> Sight:
     pairs = (across, across), (across, down), (down, down), (across, error), (down, error)
     products = [cv2.transform(one * other, _CHANNELS_MEAN) * weight for one, other in pairs]
     span = FLOW_SPAN * blur * max(weight.shape)
-    # Where the print is plain, the flow follows that of the print farther off.
-    xx, xy, yy, xe, ye = (_near_and_far(each, span) for each in products)
+    xx, xy, yy, xe, ye = (widely_blurred(each, span) for each in products)
     xx, yy = xx + STIFFNESS / blur**2, yy + STIFFNESS / blur**2
     step = np.dstack([yy * xe - xy * ye, xx * ye - xy * xe]) / (xx * yy - xy * xy)[..., None]
     return replace(sight, flow=sight.flow + step.clip(-1.5 * blur, 1.5 * blur), light=sight.light / exposure)
@@ -65,7 +64,3 @@ def _gains(shown: np.ndarray, wanted: np.ndarray, trust: np.ndarray) -> tuple[np
     trust = trust / (1 + np.square(np.square(off / np.float32(STRAY))))
     ours, theirs = (local_mean(each, trust, LIGHT_SPAN) + np.float32(DARK) for each in (shown, wanted))
     return exposure, theirs / ours, trust
-
-
-def _near_and_far(image: np.ndarray, span: float) -> np.ndarray:
-    return widely_blurred(image, span) + 0.3 * widely_blurred(image, 4 * span)

@@ -16,8 +16,6 @@ IN_PHOTO = np.sqrt(SOFTNESS**2 - IN_ATLAS**2)
 """The camera's blur in pixels, in two parts: before the pixels sample the surface, and after."""
 MISFIT = 8.0
 """Levels. A pixel that the atlas misses by this counts half, or disagreement among photos would pass for fine print."""
-SLANTS = (0.2, 0.5)
-"""Between these cosines a photo's say fades in: at a steeper slant its pixels lie too far apart on the surface."""
 
 
 def missing_from(
@@ -37,8 +35,7 @@ def _missing(sight: Sight, soft: np.ndarray, finest: float) -> np.ndarray:
     drawn = cv2.copyTo(looked_up(soft, sight.places), sight.mask.view(np.uint8), sight.paint.copy())
     off = sight.paint - cv2.GaussianBlur(drawn, None, IN_PHOTO)
     misfit = cv2.blur(cv2.transform(off * off, np.full((1, 3), 1 / (3 * MISFIT**2))), (3, 3))
-    upright = ((sight.facing - SLANTS[0]) / (SLANTS[1] - SLANTS[0])).clip(0, 1)
-    weight = sight.trust * upright * (sight.facing * (finest / sight.photo.pixel_size)) ** 2 / (1 + misfit)
+    weight = sight.trust * (sight.facing * (finest / sight.photo.pixel_size)) ** 2 / (1 + misfit)
     weight *= cv2.blur(cv2.inRange(sight.photo.image, (0,) * 3, (254,) * 3), (3, 3)) / np.float32(255)
     return cv2.GaussianBlur(cv2.merge([*(channel * weight for channel in cv2.split(off)), weight]), None, IN_PHOTO)
 

@@ -8,12 +8,10 @@ from geometry.mesh import Mesh
 from geometry.transforms import transform_directions
 from reconstruction.texture.lamp import Lamp
 from reconstruction.texture.light import Light, summed
-from reconstruction.texture.probes import ON_OBJECT, Probes
+from reconstruction.texture.probes import Probes
 
 LAMP_COST, NORMAL_COST = 2e-6, 1e-3
 """Of each strength, squared, so that light which the photos do not prove is left in the texture."""
-UNEVENNESS_COST = 2e-5
-"""Of light that varies over the object, for the same end."""
 
 
 class LightFit:
@@ -43,7 +41,7 @@ class LightFit:
         light = summed(terms, strengths)
         off = self._unexplained((self._levels - np.log(light))[None], weights)[0]
         misfit = tolerance**2 * self._trust @ np.log1p((off / tolerance) ** 2)
-        cost = misfit + costs @ strengths**2 + UNEVENNESS_COST * np.log(light[self._point < ON_OBJECT]).var()
+        cost = misfit + costs @ strengths**2
         return Light(lamps, strengths, float(np.percentile(light, 95))), float(cost)
 
     def _terms_of(self, lamp: Lamp) -> np.ndarray:
