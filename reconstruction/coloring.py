@@ -51,9 +51,8 @@ def _weighted(view: PosedView, drawn: np.ndarray) -> tuple:
     endless = np.where(drawn > 0, drawn, NOTHING)
     outline = cv2.morphologyEx(endless, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > step
     foreign = (depth > 0) & ((depth < drawn - 2 * step) | ~segmented.mask)  # a hand, or the table by a guessed base
-    foot = np.abs(drawn * (segmented.rays @ up) + eye) < segmented.sensor.tolerance
-    foreign |= table_in(segmented.colors.astype(np.float32), (drawn > 0) & ~foreign, foot, segmented.has_color)
-    foreign |= foot & (depth_within(drawn > 0) < EDGE_FADE)
+    heights = np.abs(drawn * (segmented.rays @ up) + eye) / segmented.sensor.pixel
+    foreign |= table_in(segmented.colors.astype(np.float32), (drawn > 0) & ~foreign, heights, segmented.has_color)
     weight = np.minimum(depth_within(~(outline | foreign)) / EDGE_FADE, 1) ** 3
     camera_from_object = inverse(view.object_from_camera)
     cameras = camera_from_object, calibration.depth.lens, calibration.color_from_depth, calibration.color.lens

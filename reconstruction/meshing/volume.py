@@ -93,7 +93,9 @@ def fused_surface(
     """`band` is the truncation distance, and `cavity` the nodes of hidden space that is taken for empty."""
     for behind in (band, 2 * band):  # where views contradict each other, a reading must vouch for more behind it
         volume = Volume.of(views, samples, grid, band, behind, on_table=on_table)
-        volume = volume if cavity is None else volume.gaining(-1.0 * (cavity & (volume.weights < 1)))
+        if cavity is not None:  # its wall gains what it loses, or it would spread up to the outer readings
+            near = (3 * blurred(cavity.astype(np.float32), 2)).clip(0, 1)
+            volume = volume.gaining((near - 2 * cavity) * (volume.weights < 1))
         lost, far = lost_readings(volume.field, grid, samples)
         if lost.mean() < MANY_LOST and far.mean() < MANY_LOST / 10:
             break

@@ -14,17 +14,17 @@ GRAZING = 0.12
 
 
 def blended(texels: Texels, sights: Iterable[Sight], finest: float) -> tuple[np.ndarray, np.ndarray]:
-    """Colours (n, 3), and whether any photo saw each texel.
+    """Colours (n, 3), and whether photos saw each texel, and most of them not the table in its place.
 
     A photo weighs as the square of its resolution on the texel, against that of the `finest` pixel.
     """
-    sums = np.zeros((len(texels.points), 4))
+    sums, votes = np.zeros((len(texels.points), 4)), np.zeros(len(texels.points))
     for sight in sights:
         view = sight.photo.camera_from_object, sight.photo.camera.lens, sight.farthest
-        _add(texels.points, texels.normals, *view, sight.paint, sight.trust, finest, sums)
-    if not sums[:, 3].any():
+        _add(texels.points, texels.normals, *view, sight.paint, sight.trust, sight.table, finest, sums, votes)
+    if not (seen := (sums[:, 3] > 0) & (votes > 0)).any():
         raise ScanError("The colour images show too little of the object for a texture: move the sensor closer.")
-    return (sums[:, :3] / np.maximum(sums[:, 3:], 1e-300)).astype(np.float32), sums[:, 3] > 0
+    return (sums[:, :3] / np.maximum(sums[:, 3:], 1e-300)).astype(np.float32), seen
 
 
 @kernel
@@ -36,8 +36,10 @@ def _add(
     farthest: np.ndarray,
     image: np.ndarray,
     trust: np.ndarray,
+    table: np.ndarray,
     finest: float,
     sums: np.ndarray,
+    votes: np.ndarray,
 ) -> None:
     for texel in range(len(points)):
         x, y, z = moved(camera_from_object, points[texel, 0], points[texel, 1], points[texel, 2])
@@ -53,6 +55,7 @@ def _add(
             continue
         resolution = towards / np.sqrt(x * x + y * y + z * z) * finest * lens[0] / z
         weight = trust[int(v + 0.5), int(u + 0.5)] * resolution**2
+        votes[texel] += (1 - 2 * table[int(v + 0.5), int(u + 0.5)]) * resolution**2
         column, row = int(u), int(v)
         right, lower = u - column, v - row
         for channel in range(3):

@@ -13,6 +13,8 @@ SHADOW_MAP = 96
 """Pixels across the object."""
 DISTANCE = 2.0
 """Metres. Across a thing on a turntable, a lamp's distance makes little difference."""
+PENUMBRA = 0.005
+"""Metres over which a shadow's edge fades, to either side."""
 CLEARANCE = 0.002
 """Metres above the surface at which its shadow is looked up, since a scanned mesh is never exact."""
 
@@ -21,8 +23,6 @@ CLEARANCE = 0.002
 class Lamp:
     lamp_from_camera: np.ndarray
     """A rotation (3, 3). The lamp shines along its z."""
-    penumbra: float
-    """Metres over which a shadow's edge fades, to either side."""
 
     def terms(self, mesh: Mesh, camera_from_mesh: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """How much of its light gets past the mesh to some points (n, 3), and how much of its glow (n, 2)."""
@@ -32,7 +32,7 @@ class Lamp:
         lamp_from_mesh[:3, 3] = (0, 0, DISTANCE) - lamp_from_mesh[:3, :3] @ (low + high) / 2
         camera = Camera(SHADOW_MAP, SHADOW_MAP, DISTANCE / pixel, DISTANCE / pixel, SHADOW_MAP / 2, SHADOW_MAP / 2)
         depth, raised = render_depth(mesh, camera, lamp_from_mesh), points + np.float32(CLEARANCE) * normals
-        reach = _reach(depth, camera.lens, lamp_from_mesh, raised, normals, max(self.penumbra / pixel, 1.0), pixel)
+        reach = _reach(depth, camera.lens, lamp_from_mesh, raised, normals, max(PENUMBRA / pixel, 1.0), pixel)
         facing = normals @ -lamp_from_mesh[2, :3]
         return np.column_stack([facing.clip(0) * reach, (1 + facing) / 2])
 

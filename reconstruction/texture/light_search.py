@@ -22,11 +22,11 @@ WORTHWHILE = 0.9
 """A further lamp must bring the cost down to this share, before it is even adjusted."""
 RINGS = ((20, 12), (40, 12), (58, 9), (75, 5))
 """Where a lamp is sought first: an elevation in degrees, and a number of places around the table."""
-PENUMBRA = 0.005
-"""Metres, to begin with."""
+FINE = 0.02
+"""The error in log brightness at which a probe counts half. A rougher guess is allowed more."""
 
 Guess = tuple[float, ...]
-"""A lamp's azimuth and elevation, and the logarithm of its penumbra against the usual one."""
+"""A lamp's azimuth and elevation."""
 
 
 def light_of(photos: Sequence[Photo], mesh: Mesh, flat: TexturedMesh, up: np.ndarray) -> Light | None:
@@ -40,7 +40,7 @@ def light_of(photos: Sequence[Photo], mesh: Mesh, flat: TexturedMesh, up: np.nda
         guesses.append(further)
         for index in reversed(range(len(guesses))):
             guesses[index] = search.adjusted(guesses[index], guesses[:index] + guesses[index + 1 :])
-    return search.fitted(guesses, 0.02, 6)[0]
+    return search.fitted(guesses, FINE, rounds=6)[0]
 
 
 class _Search:
@@ -49,24 +49,24 @@ class _Search:
         self._camera_from_table = looking_at((0, 0, 0), up_in_camera, (0, 0, 1))[:3, :3]
 
     def further_lamp(self, guesses: list[Guess]) -> Guess | None:
-        starts = [(2 * np.pi * step / count, np.radians(height), 0) for height, count in RINGS for step in range(count)]
-        cost, best = min((self.fitted([*guesses, start], 0.06, 2)[1], start) for start in starts)
-        return None if guesses and cost > WORTHWHILE * self.fitted(guesses, 0.06, 2)[1] else best
+        starts = [(2 * np.pi * step / count, np.radians(height)) for height, count in RINGS for step in range(count)]
+        cost, best = min((self.fitted([*guesses, start], 3 * FINE)[1], start) for start in starts)
+        return None if guesses and cost > WORTHWHILE * self.fitted(guesses, 3 * FINE)[1] else best
 
     def adjusted(self, guess: Guess, others: list[Guess]) -> Guess:
         from scipy.optimize import minimize
 
         def cost(moved: np.ndarray) -> float:
-            return self.fitted([*others, tuple(moved)], 0.04, 2)[1]
+            return self.fitted([*others, tuple(moved)], 2 * FINE)[1]
 
-        options = {"maxfev": 40, "initial_simplex": guess + np.vstack([np.zeros(3), np.diag([0.2, 0.2, 0.5])])}
+        options = {"maxfev": 40, "initial_simplex": guess + 0.2 * np.tri(3, 2, -1)}
         return tuple(minimize(cost, guess, method="Nelder-Mead", options=options).x)
 
-    def fitted(self, guesses: list[Guess], tolerance: float, rounds: int) -> tuple[Light, float]:
+    def fitted(self, guesses: list[Guess], tolerance: float, rounds: int = 2) -> tuple[Light, float]:
         lamps = tuple(self._lamps.setdefault(guess, self._lamp(*guess)) for guess in guesses)
         return self._fit.best_with(lamps, tolerance, rounds)
 
-    def _lamp(self, azimuth: float, elevation: float, log_penumbra: float) -> Lamp:
+    def _lamp(self, azimuth: float, elevation: float) -> Lamp:
         towards = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)
         camera_from_lamp = self._camera_from_table @ looking_at(towards, (0, 0, 0))[:3, :3]
-        return Lamp(camera_from_lamp.T, PENUMBRA * np.exp(np.clip(log_penumbra, -1, 1.5)))
+        return Lamp(camera_from_lamp.T)

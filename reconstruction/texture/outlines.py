@@ -20,21 +20,23 @@ CREVICE = 0.85
 
 
 def table_in(
-    image: np.ndarray, silhouette: np.ndarray, foot: np.ndarray, known: np.ndarray | bool = True
+    image: np.ndarray, silhouette: np.ndarray, heights: np.ndarray, known: np.ndarray | bool = True
 ) -> np.ndarray:
-    """A mask. `foot` is where the mesh meets the table, and `known` where the image has a colour."""
+    """A mask. `heights` are the mesh's above the table, in pixel widths. Only `known` pixels have a colour."""
     within, beyond = depth_within(silhouette), depth_within(~silhouette)
-    rim = silhouette & (within <= FADE)
-    behind = local_mean(image, known & (beyond > 1) & (beyond < FADE), FADE)[rim]
-    own = local_mean(image, known & (within > FADE) & (within < 2 * FADE), FADE)[rim]
-    shown, way, contrast = image[rim] - behind, unit(own - behind), np.linalg.norm(own - behind, axis=1)
-    along = (shown * way).sum(1)
-    mixed = (contrast > CONTRAST) & (np.linalg.norm(shown - along[:, None] * way, axis=1) < THIRD_COLOR * contrast)
-    table = np.zeros(rim.shape, np.uint8)
-    table[rim] = mixed & (np.abs(along) < contrast / 2)
+    table = np.zeros(within.shape, np.uint8)
+    # Where the mesh meets the table it is a guess, and may be much too wide.
+    for width, where in (FADE, silhouette), (3 * FADE, silhouette & (heights < 3 * FADE)):
+        rim = where & (within <= width)
+        behind = local_mean(image, known & (beyond > 1) & (beyond < FADE), width)[rim]
+        own = local_mean(image, known & (within > width) & (within < 2 * width), width)[rim] - behind
+        shown, way, contrast = image[rim] - behind, unit(own), np.linalg.norm(own, axis=1)
+        along = (shown * way).sum(1)
+        mixed = np.linalg.norm(shown - along[:, None] * way, axis=1) < THIRD_COLOR * contrast
+        table[rim] |= mixed & (contrast > CONTRAST) & (np.abs(along) < contrast / 2)
 
-    gray = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    table |= rim & foot & (gray < CREVICE * cv2.morphologyEx(gray, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)))
+    gray, foot = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), silhouette & (within <= FADE) & (heights < FADE)
+    table |= foot & (gray < CREVICE * cv2.morphologyEx(gray, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)))
     return cv2.dilate(table, np.ones((3, 3), np.uint8)).view(bool)
 
 

@@ -30,6 +30,8 @@ class Sight:
     """A point that lies deeper than this is hidden; 0 beside the mesh."""
     facing: np.ndarray
     """The cosine between the normal and the line of sight."""
+    table: np.ndarray
+    """Where the photo shows the table inside the mesh's outline."""
     trust: np.ndarray
     """From 0 to 1."""
     flow: np.ndarray
@@ -45,14 +47,14 @@ class Sight:
         facing = (towards * normals).sum(1, dtype=np.float32)[drawn.face]
 
         heights = mesh.vertices @ up[:, None]
-        low = drawn.blend(mesh, heights - heights.min())[..., 0] < FADE * photo.pixel_size
-        table = table_in(photo.image, drawn.mask, foot=low & (normals @ up < LEVEL)[drawn.face])
+        heights = drawn.blend(mesh, heights - heights.min())[..., 0] / photo.pixel_size
+        table = table_in(photo.image, drawn.mask, np.where((normals @ up < LEVEL)[drawn.face], heights, np.inf))
         outline = cv2.morphologyEx(drawn.depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 2 * step
         inside = depth_within(np.pad(drawn.mask & ~outline, 1))[1:-1, 1:-1]
         trust = ((inside - 0.5) / FADE).clip(0, 1) ** 2 * ~table
 
         places, farthest = drawn.blend(mesh, flat.places), (drawn.depth + step / 2) * drawn.mask
-        return cls(photo, places, farthest, facing, trust, np.zeros_like(places), np.ones_like(photo.image))
+        return cls(photo, places, farthest, facing, table, trust, np.zeros_like(places), np.ones_like(photo.image))
 
     @property
     def mask(self) -> np.ndarray:

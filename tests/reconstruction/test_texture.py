@@ -117,7 +117,7 @@ def test_the_shadow_under_the_foot_is_the_tables_but_dark_print_and_a_rim_of_a_t
     image, silhouette = np.full((60, 60, 3), (40, 80, 190), np.float32), np.zeros((60, 60), bool)
     silhouette[10:50, 10:50] = True
     image[silhouette], image[10:13, 10:50], image[48:50, 10:50], image[40:42, 20:40] = 240, (60, 140, 70), 10, 10
-    table = table_in(image, silhouette, foot=np.indices(silhouette.shape)[0] > 35)
+    table = table_in(image, silhouette, heights=49 - np.indices(silhouette.shape)[0])
     assert table[48:50, 10:50].all()
     assert not table[:46].any()
 

@@ -50,6 +50,11 @@ def test_a_printed_can_gets_its_base_and_a_stranger_stays_out():
     assert Report.model_validate(stored).summary() == model.report.summary()
 
 
+def test_a_mug_turned_over_gets_an_inside_with_an_even_wall():
+    scans = scanned(built_in("mug").at(0.01, 0), 14), scanned(built_in("mug").at(turn=2, tip=OVER), 14, seed=1)
+    assert whole_error(merged(*scans), scans) < 0.35
+
+
 def test_two_sensors_of_one_revolution_stay_closed_at_the_table():
     body = built_in("can").at(0.01, 0, turn=1)
     scans = upright_can(), scanned(body, 12, replace(KINECT2, azimuth=2))
