@@ -11,6 +11,7 @@ from geometry.mesh import Mesh
 from geometry.threads import in_parallel, in_shares
 from geometry.transforms import inverse
 from reconstruction.texture.outlines import depth_within, table_in
+from reconstruction.texture.smoothing import bilinear
 from reconstruction.views import NOTHING, PosedView
 
 MOST_VIEWS = 48
@@ -63,16 +64,16 @@ def _filled(mesh: Mesh, sums: np.ndarray) -> np.ndarray:
     """The mean colours. What no view saw well takes on the colours around it."""
     low, high = mesh.bounds
     grid = Grid.covering(low, high + 1e-3, float((high - low).max()) / 32)
-    sure = np.minimum(sums[:, 3:], np.float32(0.05))
+    confidence = np.minimum(sums[:, 3:], np.float32(0.05))
     colors = sums[:, :3] / np.maximum(sums[:, 3:], np.float32(1e-20))
-    known = grid.splat(mesh.vertices[::2], np.hstack([colors * sure, sure])[::2])
-    unsure = np.flatnonzero(sums[:, 3] < 0.1)
+    known = grid.splat(mesh.vertices[::2], np.hstack([colors * confidence, confidence])[::2])
+    weak = np.flatnonzero(sums[:, 3] < 0.1)
     fields = [
         np.sum([blurred(known[..., channel], sigma) / sigma**2 for sigma in (0.8, 3, 12)], 0) for channel in range(4)
     ]
-    around = np.column_stack([grid.sample(field, mesh.vertices[unsure]) for field in fields])
-    own = (sums[unsure, 3:] / (sums[unsure, 3:] + 3e-3)).astype(np.float32)
-    colors[unsure] = own * colors[unsure] + (1 - own) * around[:, :3] / np.maximum(around[:, 3:], 1e-20)
+    around = np.column_stack([grid.sample(field, mesh.vertices[weak]) for field in fields])
+    own = (sums[weak, 3:] / (sums[weak, 3:] + 3e-3)).astype(np.float32)
+    colors[weak] = own * colors[weak] + (1 - own) * around[:, :3] / np.maximum(around[:, 3:], 1e-20)
     return colors
 
 
@@ -105,12 +106,9 @@ def _add_view(
         u, v = projected(color_lens, x, y, z)
         if not (0 <= u < image.shape[1] - 1 and 0 <= v < image.shape[0] - 1):
             continue
-        column, row, brighter = int(u), int(v), 0.0
-        right, lower = np.float32(u - column), np.float32(v - row)
+        brighter = 0.0
         for channel in range(3):
-            above = (1 - right) * image[row, column, channel] + right * image[row, column + 1, channel]
-            below = (1 - right) * image[row + 1, column, channel] + right * image[row + 1, column + 1, channel]
-            color[channel] = above + lower * (below - above)
+            color[channel] = bilinear(image, u, v, channel)
             brighter += max(color[channel] - usual[vertex, channel], 0) / (3 * HIGHLIGHT)
         weight /= 1 + brighter**4
         for channel in range(3):

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from uuid import uuid4
 
 from app.jobs.background import Background
-from app.jobs.head_start import HeadStart
+from app.jobs.incremental import IncrementalReconstruction
 from app.jobs.rebuild import SegmentedScan
 from app.jobs.virtual import laid_for_scan
 from capture.by_hand import Cue, Turner, turned_by_hand
@@ -59,12 +59,12 @@ class Scanned:
     """One for each sensor."""
     finished: bool
     """False if it was stopped."""
-    head_start: HeadStart
+    incremental: IncrementalReconstruction
 
     @cached_property
     def segmented(self) -> dict[int, SegmentedScan]:
         """By the scan's id, for `build_model`. It waits for the work that was begun while the table turned."""
-        return self.head_start.result() if self.finished else {}
+        return self.incremental.result() if self.finished else {}
 
 
 def take_scan(
@@ -202,18 +202,19 @@ def _record(
     Once finished, the scans take the place of any that were refused and never gave a model.
     """
     refused = obj.usable_scans() if obj.refusal() and not obj.model() else []
-    head_start, stored = HeadStart(obj, scans, rig.rig.sensors), [len(scan.record().views) for scan in scans]
+    incremental = IncrementalReconstruction(obj, scans, rig.rig.sensors)
+    stored = [len(scan.record().views) for scan in scans]
 
     def catch_up(sensor: int) -> None:
-        for view in scans[sensor].views() if stored[sensor] and head_start.can_cut else ():
-            head_start.cut(scans[sensor], view)
+        for view in scans[sensor].views() if stored[sensor] and incremental.can_segment else ():
+            incremental.segment(scans[sensor], view)
 
     def keep(sensor: int, index: int, view: View) -> None:
         if index < stored[sensor]:  # it was ahead of the others when the scan was interrupted
             return
         scans[sensor].add_view(view)
         stored[sensor] += 1
-        segmented = head_start.cut(scans[sensor], view)
+        segmented = incremental.segment(scans[sensor], view)
         if on_view:
             on_view(StoredView(sensor, index, view, segmented))
 
@@ -230,7 +231,7 @@ def _record(
         progress("Scanning", min(stored), plan.views)
     finally:
         if min(stored) < plan.views:
-            head_start.abandon()
+            incremental.abandon()
     for scan in refused if min(stored) == plan.views else ():
         obj.set_aside(scan)
-    return Scanned(scans, min(stored) == plan.views, head_start)
+    return Scanned(scans, min(stored) == plan.views, incremental)

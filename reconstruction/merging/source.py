@@ -2,16 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from geometry.frame import Frame, View
-from geometry.table import Table
 from reconstruction.context import ScanContext
-from reconstruction.recipe import Recipe
-from reconstruction.segmentation.scan import segment_scan
 from reconstruction.solved import Solved
 from reconstruction.stages import Stages
 from reconstruction.views import SegmentedView
@@ -37,10 +32,6 @@ class Source:
     """The width of a depth pixel at the table. Of the sensors of one revolution, the finest leads."""
     solved: Solved | None = None
     """If that was done while the table turned."""
-
-    @classmethod
-    def of(cls, views: Sequence[View], recipe: Recipe, empty: Frame | None, table: Table | None) -> Self:
-        return cls(len(views), partial(segment_scan, views, recipe, empty, table))
 
     def shares_revolution(self, other: "Source") -> bool:
         return self.revolution is not None and self.revolution == other.revolution

@@ -18,8 +18,8 @@ from reconstruction.texture.blending import blended
 from reconstruction.texture.filling import filled
 from reconstruction.texture.light_search import FEWEST_VIEWS, light_of
 from reconstruction.texture.photos import Photo, PosedFrame, evenly_chosen, upward
+from reconstruction.texture.rendered_view import RenderedView
 from reconstruction.texture.sharpening import sharpened
-from reconstruction.texture.sights import Sight
 
 FACES = 5000
 VIEWS = (24, 64)
@@ -27,11 +27,11 @@ ENOUGH_PIXELS = 1_200_000
 """On the object, in all photos together. Within those numbers of views, the larger it appears the fewer it needs."""
 MOST_TEXELS = 500_000
 ZOOM = 2.5
-"""Texels across a pixel. Each view samples the print at other places, so together they hold more than one does."""
+"""Texels across a pixel. Each view samples the texture at other places, so together they hold more than one does."""
 ALIGNMENT_BLURS = (2.5, 1.8, 1.2, 0.7)
 """Pixels, for each round."""
 WHITE = 250
-"""The level that no more than a hundredth of the paint exceeds."""
+"""The level that no more than a hundredth of the albedo exceeds."""
 
 
 def bake(mesh: Mesh, scans: Sequence[Sequence[PosedFrame]], progress: Progress = silent) -> TexturedMesh:
@@ -47,18 +47,18 @@ def bake(mesh: Mesh, scans: Sequence[Sequence[PosedFrame]], progress: Progress =
     texels = Texels.of(flat)
 
     progress("Finding the light", 2, steps)
-    sights = [sight for scan in photos for sight in _lit(scan, mesh, flat)]
+    views = [view for scan in photos for view in _lit(scan, mesh, flat)]
     for done, blur in enumerate(ALIGNMENT_BLURS, 3):
         progress("Aligning the images", done, steps)
-        consensus = texels.image(blended(texels, sights, finest)[0])
-        sights = list(in_parallel(partial(realigned, consensus=consensus, blur=blur), sights))
+        consensus = texels.image(blended(texels, views, finest)[0])
+        views = list(in_parallel(partial(realigned, consensus=consensus, blur=blur), views))
 
     progress("Blending the texture", steps - 1, steps)
-    colors, seen = blended(texels, sights, finest)
+    colors, seen = blended(texels, views, finest)
     consensus = texels.image(colors / max(np.percentile(colors[seen].max(1), 99) / WHITE, 1))
-    sights = list(in_parallel(partial(evened, consensus=consensus), sights))
-    blend = texels.image(filled(flat.mesh, texels, *blended(texels, sights, finest)))
-    image = sharpened(cv2.resize(blend, flat.image.shape[1::-1]), sights, finest, texel_size)
+    views = list(in_parallel(partial(evened, consensus=consensus), views))
+    blend = texels.image(filled(flat.mesh, texels, *blended(texels, views, finest)))
+    image = sharpened(cv2.resize(blend, flat.image.shape[1::-1]), views, finest, texel_size)
     return replace(flat, image=np.rint(image).astype(np.uint8))
 
 
@@ -74,13 +74,13 @@ def _photos(scans: Sequence[Sequence[PosedFrame]], mesh: Mesh) -> list[list[Phot
     return list(map(of_scan, scans))
 
 
-def _lit(photos: Sequence[Photo], mesh: Mesh, flat: TexturedMesh) -> list[Sight]:
-    """The sights of one scan, each with its light."""
+def _lit(photos: Sequence[Photo], mesh: Mesh, flat: TexturedMesh) -> list[RenderedView]:
+    """The views of one scan, each with its light."""
     up = upward(photos, mesh)
     light = light_of(photos, mesh, flat, up)
 
-    def sight_of(photo: Photo) -> Sight:
-        sight = Sight.of(photo.close_up(flat.mesh), flat, up)
-        return light.cast_on(sight, mesh, flat.mesh) if light else sight
+    def view_of(photo: Photo) -> RenderedView:
+        view = RenderedView.of(photo.close_up(flat.mesh), flat, up)
+        return light.cast_on(view, mesh, flat.mesh) if light else view
 
-    return list(in_parallel(sight_of, photos))
+    return list(in_parallel(view_of, photos))

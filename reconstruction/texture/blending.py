@@ -7,21 +7,22 @@ import numpy as np
 from geometry.errors import ScanError
 from geometry.kernels import kernel, moved, projected, turned
 from reconstruction.texture.atlas import Texels
-from reconstruction.texture.sights import Sight
+from reconstruction.texture.rendered_view import RenderedView
+from reconstruction.texture.smoothing import bilinear
 
 GRAZING = 0.12
 """The least cosine between a normal and the line of sight."""
 
 
-def blended(texels: Texels, sights: Iterable[Sight], finest: float) -> tuple[np.ndarray, np.ndarray]:
+def blended(texels: Texels, views: Iterable[RenderedView], finest: float) -> tuple[np.ndarray, np.ndarray]:
     """Colours (n, 3), and whether photos saw each texel, and most of them not the table in its place.
 
     A photo weighs as the square of its resolution on the texel, against that of the `finest` pixel.
     """
     sums, votes = np.zeros((len(texels.points), 4)), np.zeros(len(texels.points))
-    for sight in sights:
-        view = sight.photo.camera_from_object, sight.photo.camera.lens, sight.farthest
-        _add(texels.points, texels.normals, *view, sight.paint, sight.trust, sight.table, finest, sums, votes)
+    for view in views:
+        camera = view.photo.camera_from_object, view.photo.camera.lens, view.farthest
+        _add(texels.points, texels.normals, *camera, view.albedo, view.trust, view.table, finest, sums, votes)
     if not (seen := (sums[:, 3] > 0) & (votes > 0)).any():
         raise ScanError("The colour images show too little of the object for a texture: move the sensor closer.")
     return (sums[:, :3] / np.maximum(sums[:, 3:], 1e-300)).astype(np.float32), seen
@@ -56,10 +57,6 @@ def _add(
         resolution = towards / np.sqrt(x * x + y * y + z * z) * finest * lens[0] / z
         weight = trust[int(v + 0.5), int(u + 0.5)] * resolution**2
         votes[texel] += (1 - 2 * table[int(v + 0.5), int(u + 0.5)]) * resolution**2
-        column, row = int(u), int(v)
-        right, lower = u - column, v - row
         for channel in range(3):
-            above = (1 - right) * image[row, column, channel] + right * image[row, column + 1, channel]
-            below = (1 - right) * image[row + 1, column, channel] + right * image[row + 1, column + 1, channel]
-            sums[texel, channel] += weight * (above + lower * (below - above))
+            sums[texel, channel] += weight * bilinear(image, u, v, channel)
         sums[texel, 3] += weight

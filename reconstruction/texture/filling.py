@@ -6,7 +6,7 @@ from geometry.mesh import Mesh
 from reconstruction.texture.atlas import Texels
 
 RIM = 0.003
-"""Metres for which the print at the edge of what was seen runs on into what was not."""
+"""Metres for which the texture at the edge of what was seen runs on into what was not."""
 NEIGHBOURS = 4
 
 

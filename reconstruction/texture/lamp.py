@@ -32,13 +32,13 @@ class Lamp:
         lamp_from_mesh[:3, 3] = (0, 0, DISTANCE) - lamp_from_mesh[:3, :3] @ (low + high) / 2
         camera = Camera(SHADOW_MAP, SHADOW_MAP, DISTANCE / pixel, DISTANCE / pixel, SHADOW_MAP / 2, SHADOW_MAP / 2)
         depth, raised = render_depth(mesh, camera, lamp_from_mesh), points + np.float32(CLEARANCE) * normals
-        reach = _reach(depth, camera.lens, lamp_from_mesh, raised, normals, max(PENUMBRA / pixel, 1.0), pixel)
+        lit = _visibility(depth, camera.lens, lamp_from_mesh, raised, normals, max(PENUMBRA / pixel, 1.0), pixel)
         facing = normals @ -lamp_from_mesh[2, :3]
-        return np.column_stack([facing.clip(0) * reach, (1 + facing) / 2])
+        return np.column_stack([facing.clip(0) * lit, (1 + facing) / 2])
 
 
 @kernel
-def _reach(
+def _visibility(
     depth: np.ndarray,
     lens: np.ndarray,
     lamp_from_mesh: np.ndarray,

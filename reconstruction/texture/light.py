@@ -13,7 +13,7 @@ from geometry.mesh import Mesh
 from geometry.rendering import render
 from geometry.transforms import transform_directions, unit
 from reconstruction.texture.lamp import Lamp
-from reconstruction.texture.sights import Sight
+from reconstruction.texture.rendered_view import RenderedView
 from reconstruction.texture.smoothing import extended, mean_among_alike
 
 DARKEST = 0.5
@@ -27,11 +27,11 @@ class Light:
     lamps: tuple[Lamp, ...]
     strengths: np.ndarray
     full: float
-    """The light on a well-lit surface, in which the texture shows the paint."""
+    """The light on a well-lit surface, in which the texture shows the albedo."""
 
-    def cast_on(self, sight: Sight, mesh: Mesh, decimated: Mesh) -> Sight:
-        """The sight with this as its light. The fine mesh gives the normals, and the decimated one the shadows."""
-        photo = sight.photo
+    def cast_on(self, view: RenderedView, mesh: Mesh, decimated: Mesh) -> RenderedView:
+        """The view with this as its light. The fine mesh gives the normals, and the decimated one the shadows."""
+        photo = view.photo
         drawn = render(mesh, photo.camera, photo.camera_from_object)
         points, normals = (drawn.blend(mesh, each)[drawn.mask] for each in (mesh.vertices, mesh.vertex_normals))
         light = np.ones(drawn.mask.shape, np.float32)
@@ -42,7 +42,7 @@ class Light:
         # The mesh's ripples, and its slightly misplaced creases and shadows, are not in the photo.
         light = extended(mean_among_alike(light, drawn.mask, photo.image), drawn.mask)
         change = cv2.morphologyEx(np.log(light), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return replace(sight, light=cv2.merge([light] * 3), trust=sight.trust / (1 + (change / ABRUPT) ** 2))
+        return replace(view, light=cv2.merge([light] * 3), trust=view.trust / (1 + (change / ABRUPT) ** 2))
 
 
 def summed(terms: np.ndarray, strengths: np.ndarray) -> np.ndarray:

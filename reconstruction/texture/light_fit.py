@@ -51,7 +51,7 @@ class LightFit:
         return self._lamp_terms[lamp]
 
     def _unexplained(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """What is left in each row once every point's paint and every view's exposure are taken out."""
+        """What is left in each row once every point's albedo and every view's exposure are taken out."""
         for group in self._point, self._view, self._point:
             totals = np.bincount(group, weights).clip(1e-20)
             rows = np.array([row - (np.bincount(group, weights * row) / totals)[group] for row in rows])

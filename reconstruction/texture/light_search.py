@@ -14,14 +14,14 @@ from reconstruction.texture.light import Light
 from reconstruction.texture.light_fit import LightFit
 from reconstruction.texture.photos import Photo, evenly_chosen
 from reconstruction.texture.probes import ON_OBJECT, probes_in
-from reconstruction.texture.sights import Sight
+from reconstruction.texture.rendered_view import RenderedView
 
 FEWEST_VIEWS, MOST_VIEWS = 6, 12
 MOST_LAMPS = 2
 WORTHWHILE = 0.9
 """A further lamp must bring the cost down to this share, before it is even adjusted."""
-RINGS = ((20, 12), (40, 12), (58, 9), (75, 5))
-"""Where a lamp is sought first: an elevation in degrees, and a number of places around the table."""
+STARTS = 44
+"""Places at which a lamp is sought first. They lie evenly above the table, on a Fibonacci spiral."""
 FINE = 0.02
 """The error in log brightness at which a probe counts half. A rougher guess is allowed more."""
 
@@ -31,8 +31,8 @@ Guess = tuple[float, ...]
 
 def light_of(photos: Sequence[Photo], mesh: Mesh, flat: TexturedMesh, up: np.ndarray) -> Light | None:
     """Of one scan, whose table turned about `up`; None if its views are too few to tell."""
-    sights = list(in_parallel(partial(Sight.of, flat=flat, up=up), evenly_chosen(photos, MOST_VIEWS)))
-    views = [view for view in probes_in(sights, mesh, up) if (view.numbers < ON_OBJECT).any()]
+    rendered = list(in_parallel(partial(RenderedView.of, flat=flat, up=up), evenly_chosen(photos, MOST_VIEWS)))
+    views = [view for view in probes_in(rendered, mesh, up) if (view.numbers < ON_OBJECT).any()]
     if len(views) < FEWEST_VIEWS:
         return None
     search, guesses = _Search(LightFit(views, flat.mesh), views[0].camera_from_object[:3, :3] @ up), list[Guess]()
@@ -49,7 +49,7 @@ class _Search:
         self._camera_from_table = looking_at((0, 0, 0), up_in_camera, (0, 0, 1))[:3, :3]
 
     def further_lamp(self, guesses: list[Guess]) -> Guess | None:
-        starts = [(2 * np.pi * step / count, np.radians(height)) for height, count in RINGS for step in range(count)]
+        starts = [(np.pi * (3 - np.sqrt(5)) * step, np.arcsin(step / STARTS)) for step in range(1, STARTS)]
         cost, best = min((self.fitted([*guesses, start], 3 * FINE)[1], start) for start in starts)
         return None if guesses and cost > WORTHWHILE * self.fitted(guesses, 3 * FINE)[1] else best
 

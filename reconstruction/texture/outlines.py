@@ -14,7 +14,7 @@ FADE = 4.0
 CONTRAST = 30
 """Levels by which the table must differ from the object to be told from it."""
 THIRD_COLOR = 0.17
-"""A colour that is off the line between the two by this share of its length is no mixture of them, but print."""
+"""A colour that is off the line between the two by this share of its length is no mixture of them, but texture."""
 CREVICE = 0.85
 """A thin line at the foot that is darker than this share of both its sides is the shadow under the object."""
 

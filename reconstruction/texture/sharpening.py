@@ -1,6 +1,6 @@
-"""Finding the print that, blurred as the camera blurs, would give all the photos.
+"""Super-resolution (Goldluecke et al. 2014): the texture that, blurred as the camera blurs, gives the photos.
 
-One photo is too coarse and too noisy for that, but each view samples the print at other places. The search is an
+One photo is too coarse and too noisy for that, but each view samples the texture at other places. The search is an
 accelerated descent on misfit and total variation. Most steps take the blur for one Gaussian in the atlas, which is
 quick; now and then the atlas is drawn into every photo, and what is still missing there corrects the aim.
 """
@@ -13,25 +13,25 @@ import numpy as np
 from geometry.kernels import kernel
 from reconstruction.texture.back_projection import missing_from
 from reconstruction.texture.photos import SOFTNESS
-from reconstruction.texture.sights import Sight
+from reconstruction.texture.rendered_view import RenderedView
 
 STEPS, BETWEEN_CORRECTIONS = 90, 15
-CALM = 0.75
+SMOOTHNESS = 0.75
 """Levels. What edges cost against fit: it keeps noise down, and halos from forming."""
-GRAIN, EDGE = 1.2, 20.0
+NOISE_SCALE, EDGE = 1.2, 20.0
 """Levels a texel. Slopes below the first are smoothed like noise; those above the second cost less, and stay crisp."""
 BLEND_WEIGHT = 0.3
 """The blend counts as this share of a photo that faces the surface. It decides where photos are few, or disagree."""
 
 
-def sharpened(blend: np.ndarray, sights: Sequence[Sight], finest: float, texel_size: float) -> np.ndarray:
+def sharpened(blend: np.ndarray, views: Sequence[RenderedView], finest: float, texel_size: float) -> np.ndarray:
     """The atlas, from a soft one of the same size. `finest` is the size of the finest photo's pixels."""
-    blur, step = SOFTNESS * finest / texel_size, 1 / (1 + 4 * CALM / GRAIN)
+    blur, step = SOFTNESS * finest / texel_size, 1 / (1 + 4 * SMOOTHNESS / NOISE_SCALE)
     soft_blend, sharp, ahead = cv2.GaussianBlur(blend, None, blur), blend.copy(), blend.copy()
     for done in range(STEPS):
         slope = cv2.GaussianBlur(ahead, None, np.sqrt(2) * blur)
         if done % BETWEEN_CORRECTIONS == 0:
-            missing, weight = missing_from(ahead, sights, finest, texel_size)
+            missing, weight = missing_from(ahead, views, finest, texel_size)
             aim = slope + (missing + BLEND_WEIGHT * (soft_blend - slope)) / (weight + BLEND_WEIGHT)
         _add_variation(ahead, slope)
         _descend(slope, aim, step, done / (done + 3), sharp, ahead)
@@ -47,8 +47,8 @@ def _add_variation(image: np.ndarray, slope: np.ndarray) -> None:
             for channel in range(3):
                 here = image[v, u, channel]
                 squares += (image[v, u + 1, channel] - here) ** 2 + (image[v + 1, u, channel] - here) ** 2
-            steep = np.sqrt(squares * np.float32(1 / 3) + np.float32(GRAIN**2))
-            pull = np.float32(CALM * EDGE) / (steep * (steep + np.float32(EDGE)))
+            steep = np.sqrt(squares * np.float32(1 / 3) + np.float32(NOISE_SCALE**2))
+            pull = np.float32(SMOOTHNESS * EDGE) / (steep * (steep + np.float32(EDGE)))
             for channel in range(3):
                 across = pull * (image[v, u + 1, channel] - image[v, u, channel])
                 down = pull * (image[v + 1, u, channel] - image[v, u, channel])

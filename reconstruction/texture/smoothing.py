@@ -1,4 +1,4 @@
-"""Spreading an image's values: local means, and running on past a mask."""
+"""Spreading an image's values: local means, interpolation, and running on past a mask."""
 
 import cv2
 import numpy as np
@@ -43,6 +43,15 @@ def mean_among_alike(values: np.ndarray, mask: np.ndarray, guide: np.ndarray) ->
     for stride in STRIDES:
         values = _among_alike(values, mask, guide, stride)
     return values
+
+
+@kernel
+def bilinear(image: np.ndarray, u: float, v: float, channel: int) -> float:
+    """One channel's value between four pixels."""
+    column, row = int(u), int(v)
+    above = (column + 1 - u) * image[row, column, channel] + (u - column) * image[row, column + 1, channel]
+    below = (column + 1 - u) * image[row + 1, column, channel] + (u - column) * image[row + 1, column + 1, channel]
+    return above + (v - row) * (below - above)
 
 
 @kernel

@@ -55,7 +55,7 @@ class Taken:
 
 class Ending(NamedTuple):
     finished: bool
-    head_start: bool
+    incremental: bool
     """Whether the model is begun, so that `build` should finish it."""
 
 
@@ -138,7 +138,7 @@ def _scan_by_hand(project: Path, id: int, plan: Plan, link: Link) -> Ending:
         finally:
             if opened.virtual:
                 opened.virtual.let_go()
-    return Ending(bool(scanned and scanned.finished), head_start=False)
+    return Ending(bool(scanned and scanned.finished), incremental=False)
 
 
 def scan(project: Path, id: int, plan: Plan | None, link: Link) -> Ending:
@@ -167,8 +167,8 @@ def scan(project: Path, id: int, plan: Plan | None, link: Link) -> Ending:
         except PositionLostError as error:
             turntable_of(opened).angle()  # if the table answers, connecting again is no cure
             raise ScanError(str(error)) from error
-    ending = Ending(scanned.finished, scanned.finished and scanned.head_start.can_cut)
-    if ending.head_start:
+    ending = Ending(scanned.finished, scanned.finished and scanned.incremental.can_segment)
+    if ending.incremental:
         _unbuilt[project, id] = scanned
     return ending
 

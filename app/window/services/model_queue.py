@@ -54,7 +54,7 @@ class ModelQueue(QObject):
         return self._failures.get(self._key(id))
 
     def add(self, id: int, recipe: Recipe | None = None, *, in_driver: bool = False) -> None:
-        """A `recipe` becomes the object's own if the model succeeds. The driver has a head start on its last scan."""
+        """A `recipe` becomes the object's own if the model succeeds. The driver has begun on its last scan."""
         state = self._state
         assert state.project
         name, child = state.project.object(id).record().name, state.driver if in_driver else state.worker

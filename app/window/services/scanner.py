@@ -88,7 +88,7 @@ class Scanner(QObject):
         def done(ending: Ending) -> None:
             if ending.finished and self.obj:
                 self.again = None
-                self._models.add(self.obj.id, in_driver=ending.head_start)
+                self._models.add(self.obj.id, in_driver=ending.incremental)
                 self.finished.emit()
 
         def end() -> None:

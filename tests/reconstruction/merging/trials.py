@@ -1,5 +1,7 @@
 """Objects laid down at random on the virtual rig, and how far a merged model is from the truth."""
 
+from functools import partial
+
 import numpy as np
 
 from capture.virtual.body import Body
@@ -9,6 +11,7 @@ from geometry.resting import resting_poses
 from geometry.transforms import inverse, rigid, transform_points, turn_about_z
 from reconstruction.merging.source import Source
 from reconstruction.recipe import Recipe
+from reconstruction.segmentation.scan import segment_scan
 
 RECIPE = Recipe()
 
@@ -31,7 +34,7 @@ def scanned(body, views=16, sensor=CARMINE, **settings):
 
 
 def source_of(scan):
-    return Source.of(scan.views, RECIPE, scan.empty, scan.table)
+    return Source(len(scan.views), partial(segment_scan, scan.views, RECIPE, scan.empty, scan.table))
 
 
 def truth_from_model(model, scans):

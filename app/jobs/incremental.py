@@ -39,15 +39,15 @@ def warm_up(progress: Progress) -> None:
     _warm.set()
 
 
-class HeadStart:
+class IncrementalReconstruction:
     """Segments each view as it comes. A thread solves the object's earlier scans, and then this one's early views."""
 
     def __init__(self, obj: ProjectObject, scans: list[Scan], sensors: tuple[RigSensor, ...]) -> None:
         record, self._recipe = scans[0].record(), obj.recipe()
         self._sensors = {scan.id: known for scan, known in zip(scans, sensors, strict=True)}
-        self.can_cut = all(known.table and known.empty for known in sensors)
+        self.can_segment = all(known.table and known.empty for known in sensors)
         """Without a calibrated table that has a motor, the table is found from the whole scan."""
-        self.can_cut &= bool(record.datum and not self._recipe.registration.centre_mm)
+        self.can_segment &= bool(record.datum and not self._recipe.registration.centre_mm)
         self._early_count = early_views(record.planned, self._recipe)
         self._live, self._earlier, self._early = (
             dict[int, SegmentedScan](),
@@ -60,10 +60,10 @@ class HeadStart:
             self._thread.submit(warm_up, self._unless_abandoned)
             self._thread.submit(self._solve_earlier_scans, obj.usable_scans())
 
-    def cut(self, scan: Scan, view: View) -> SegmentedView | None:
+    def segment(self, scan: Scan, view: View) -> SegmentedView | None:
         """Each scan's views must come in order. The first gives the noise."""
         known = self._sensors[scan.id]
-        if not (self.can_cut and known.table):
+        if not (self.can_segment and known.table):
             return None
         if scan.id not in self._live:
             context = measured_context([view.frame], known.empty, known.table, axis_known=True)

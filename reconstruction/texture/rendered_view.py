@@ -20,12 +20,12 @@ LEVEL = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class RenderedView:
     """Its arrays are images of the drawing."""
 
     photo: Photo
-    places: np.ndarray
-    """Each pixel's place in the atlas."""
+    uv: np.ndarray
+    """Each pixel's UV coordinates."""
     farthest: np.ndarray
     """A point that lies deeper than this is hidden; 0 beside the mesh."""
     facing: np.ndarray
@@ -37,7 +37,7 @@ class Sight:
     flow: np.ndarray
     """How far from each pixel the photo shows the same point."""
     light: np.ndarray
-    """The factor (height, width, 3) between paint and photo, exposure included."""
+    """The factor (height, width, 3) between albedo and photo, exposure included."""
 
     @classmethod
     def of(cls, photo: Photo, flat: TexturedMesh, up: np.ndarray) -> Self:
@@ -53,15 +53,15 @@ class Sight:
         inside = depth_within(np.pad(drawn.mask & ~outline, 1))[1:-1, 1:-1]
         trust = ((inside - 0.5) / FADE).clip(0, 1) ** 2 * ~table
 
-        places, farthest = drawn.blend(mesh, flat.places), (drawn.depth + step / 2) * drawn.mask
-        return cls(photo, places, farthest, facing, table, trust, np.zeros_like(places), np.ones_like(photo.image))
+        uv, farthest = drawn.blend(mesh, flat.places), (drawn.depth + step / 2) * drawn.mask
+        return cls(photo, uv, farthest, facing, table, trust, np.zeros_like(uv), np.ones_like(photo.image))
 
     @property
     def mask(self) -> np.ndarray:
         return self.farthest > 0
 
     @cached_property
-    def paint(self) -> np.ndarray:
+    def albedo(self) -> np.ndarray:
         """The photo bent to lie on the drawing, and without its light."""
         shown = cv2.remap(
             self.photo.image,
