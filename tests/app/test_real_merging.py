@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from geometry.formats.meshes import read_mesh
-from tests.app.test_reconstruct import REAL, needs_real, run
+from tests.app.test_reconstruct import run
+from tests.reconstruction.test_real_scans import REAL
 
-pytestmark = needs_real
+pytestmark = pytest.mark.skipif(not REAL.is_dir(), reason="the real scans are not here")
 
 
 def scan(name: str) -> Path:
