@@ -74,12 +74,13 @@ class FreeSpaceModel:
         from scipy.spatial import KDTree
 
         camera, depth_maps = virtual_camera(DRAWN_SIZE), []
+        edge = 1 + int(MARGIN * noise_scale * DRAWN_SIZE / np.linalg.norm(mesh.size))
         for way in filter(any, product((-1, 0, 1), repeat=3)):
             camera_from_mesh = virtual_pose(mesh, np.array(way), up=(1, 2, 3))
             drawn = render(mesh, camera, camera_from_mesh)
             made_up = cv2.dilate((drawn.mask & unseen_faces[drawn.face]).view(np.uint8), NEAR_EDGE)
             depth = np.where(drawn.mask, drawn.depth, NOTHING) * (made_up == 0)  # a guessed part may be too thin
-            depth_maps.append(DepthMap(camera, camera_from_mesh, _cleared(depth, 1, outside=NOTHING)))
+            depth_maps.append(DepthMap(camera, camera_from_mesh, _cleared(depth, edge, outside=NOTHING)))
         surface = surface_cloud(mesh, float(np.linalg.norm(mesh.size)) / SURFACE_STEPS)
         if mesh.colors is None or not np.ptp(mesh.colors):  # one exact grey is an exporter's default
             surface.colors[:] = 0

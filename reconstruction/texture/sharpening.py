@@ -20,6 +20,10 @@ SMOOTHNESS = 0.75
 """Levels. What edges cost against fit: it keeps noise down, and halos from forming."""
 NOISE_SCALE, EDGE = 1.2, 20.0
 """Levels a texel. Slopes below the first are smoothed like noise; those above the second cost less, and stay crisp."""
+SMEAR = 2.5
+"""An edge is smeared over this many times the blur, to either side."""
+PALING = 2
+"""A thin line may have lost this many times the contrast that it has left."""
 BLEND_WEIGHT = 0.3
 """The blend counts as this share of a photo that faces the surface. It decides where photos are few, or disagree."""
 
@@ -28,14 +32,22 @@ def sharpened(blend: np.ndarray, views: Sequence[RenderedView], finest: float, t
     """The atlas, from a soft one of the same size. `finest` is the size of the finest photo's pixels."""
     blur, step = SOFTNESS * finest / texel_size, 1 / (1 + 4 * SMOOTHNESS / NOISE_SCALE)
     soft_blend, sharp, ahead = cv2.GaussianBlur(blend, None, blur), blend.copy(), blend.copy()
+    limits = _limits(blend, blur)
     for done in range(STEPS):
         slope = cv2.GaussianBlur(ahead, None, np.sqrt(2) * blur)
         if done % BETWEEN_CORRECTIONS == 0:
             missing, weight = missing_from(ahead, views, finest, texel_size)
             aim = slope + (missing + BLEND_WEIGHT * (soft_blend - slope)) / (weight + BLEND_WEIGHT)
         _add_variation(ahead, slope)
-        _descend(slope, aim, step, done / (done + 3), sharp, ahead)
+        _descend(slope, aim, *limits, step, done / (done + 3), sharp, ahead)
     return sharp
+
+
+def _limits(blend: np.ndarray, blur: float) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest levels. Blur pales a thin line but not an edge's two sides, so these get no halo."""
+    near = np.ones((2 * round(SMEAR * blur) + 1,) * 2, np.uint8)
+    dark, bright = (cv2.morphologyEx(blend, thin, near) for thin in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT))
+    return cv2.erode(blend - PALING * dark, near).clip(0, 255), cv2.dilate(blend + PALING * bright, near).clip(0, 255)
 
 
 @kernel
@@ -59,9 +71,17 @@ def _add_variation(image: np.ndarray, slope: np.ndarray) -> None:
 
 @kernel
 def _descend(
-    slope: np.ndarray, aim: np.ndarray, step: float, momentum: float, sharp: np.ndarray, ahead: np.ndarray
+    slope: np.ndarray,
+    aim: np.ndarray,
+    lowest: np.ndarray,
+    highest: np.ndarray,
+    step: float,
+    momentum: float,
+    sharp: np.ndarray,
+    ahead: np.ndarray,
 ) -> None:
     slope, aim, sharp, ahead = slope.ravel(), aim.ravel(), sharp.ravel(), ahead.ravel()
+    lowest, highest = lowest.ravel(), highest.ravel()
     for at in range(len(sharp)):
-        value = min(max(ahead[at] - step * (slope[at] - aim[at]), 0), 255)
+        value = min(max(ahead[at] - step * (slope[at] - aim[at]), lowest[at]), highest[at])
         sharp[at], ahead[at] = value, value + momentum * (value - sharp[at])
