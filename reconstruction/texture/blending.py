@@ -15,7 +15,7 @@ GRAZING = 0.12
 
 
 def blended(texels: Texels, views: Iterable[RenderedView], finest: float) -> tuple[np.ndarray, np.ndarray]:
-    """Colours (n, 3), and whether photos saw each texel, and most of them not the table in its place.
+    """Colours (n, 3), and whether photos saw each texel, unless two in three show the table in its place.
 
     A photo weighs as the square of its resolution on the texel, against that of the `finest` pixel.
     """
@@ -56,7 +56,7 @@ def _add(
             continue
         resolution = towards / np.sqrt(x * x + y * y + z * z) * finest * lens[0] / z
         weight = trust[int(v + 0.5), int(u + 0.5)] * resolution**2
-        votes[texel] += (1 - 2 * table[int(v + 0.5), int(u + 0.5)]) * resolution**2
+        votes[texel] += (2 - 3 * table[int(v + 0.5), int(u + 0.5)]) * resolution**2
         for channel in range(3):
             sums[texel, channel] += weight * bilinear(image, u, v, channel)
         sums[texel, 3] += weight

@@ -14,6 +14,7 @@ from geometry.kernels import kernel
 from reconstruction.texture.back_projection import missing_from
 from reconstruction.texture.photos import SOFTNESS
 from reconstruction.texture.rendered_view import RenderedView
+from reconstruction.texture.smoothing import widely_blurred
 
 STEPS, BETWEEN_CORRECTIONS = 90, 15
 SMOOTHNESS = 0.75
@@ -37,7 +38,7 @@ def sharpened(blend: np.ndarray, views: Sequence[RenderedView], finest: float, t
         slope = cv2.GaussianBlur(ahead, None, np.sqrt(2) * blur)
         if done % BETWEEN_CORRECTIONS == 0:
             missing, weight = missing_from(ahead, views, finest, texel_size)
-            aim = slope + (missing + BLEND_WEIGHT * (soft_blend - slope)) / (weight + BLEND_WEIGHT)
+            aim = slope + (missing + BLEND_WEIGHT * _detail(soft_blend - slope, weight, blur)) / (weight + BLEND_WEIGHT)
         _add_variation(ahead, slope)
         _descend(slope, aim, *limits, step, done / (done + 3), sharp, ahead)
     return sharp
@@ -48,6 +49,12 @@ def _limits(blend: np.ndarray, blur: float) -> tuple[np.ndarray, np.ndarray]:
     near = np.ones((2 * round(SMEAR * blur) + 1,) * 2, np.uint8)
     dark, bright = (cv2.morphologyEx(blend, thin, near) for thin in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT))
     return cv2.erode(blend - PALING * dark, near).clip(0, 255), cv2.dilate(blend + PALING * bright, near).clip(0, 255)
+
+
+def _detail(difference: np.ndarray, weight: np.ndarray, blur: float) -> np.ndarray:
+    """Less its mean where the photos decide, so that a chart's padding follows the chart and leaves no seam."""
+    mean = widely_blurred(difference * weight, 3 * blur) / (widely_blurred(weight, 3 * blur)[..., None] + BLEND_WEIGHT)
+    return difference - mean
 
 
 @kernel
