@@ -17,6 +17,7 @@ from geometry.sensor_model import EDGE_WIDTH
 from geometry.subdivision import surface_cloud
 from geometry.transforms import inverse, transform_points
 from reconstruction.diagnosis.fit import NEAR_EDGE
+from reconstruction.diagnosis.guesses import GRAZING
 from reconstruction.merging.virtual_camera import virtual_camera, virtual_pose
 from reconstruction.views import NOTHING, PosedView, spread_out
 
@@ -53,8 +54,6 @@ class FreeSpaceModel:
     def of_scan(cls, mesh: Mesh, seen: np.ndarray, views: list[PosedView]) -> Self:
         depth_maps, sensor = [], views[0].segmented.sensor
         noise_scale = max(sensor.noise, sensor.pixel / 2)
-        # The margin holds across the rays as it does along them, beyond the pixels that may be of either side.
-        edge = EDGE_WIDTH + round(MARGIN * noise_scale / sensor.pixel)
         for index in spread_out(views, MOST_DEPTH_MAPS):
             view, camera_from_mesh = views[index].segmented, inverse(views[index].object_from_camera)
             readings = np.where(view.mask, view.surface.depth, view.frame.depth)
@@ -62,7 +61,7 @@ class FreeSpaceModel:
                 mesh, view.camera, camera_from_mesh
             )  # where a view reads too deep, the rest know better
             readings = np.where(drawn > 0, np.minimum(readings, drawn), readings)
-            clear = _cleared(readings, edge, outside=0 if view.clipped else NOTHING)
+            clear = _cleared(readings, sensor.pixel, noise_scale, 0 if view.clipped else NOTHING)
             depth_maps.append(DepthMap(view.camera, camera_from_mesh, clear))
         assert mesh.colors is not None
         surface = Cloud(mesh.vertices, np.maximum(mesh.colors, 1), mesh.vertex_normals)
@@ -74,13 +73,13 @@ class FreeSpaceModel:
         from scipy.spatial import KDTree
 
         camera, depth_maps = virtual_camera(DRAWN_SIZE), []
-        edge = 1 + int(MARGIN * noise_scale * DRAWN_SIZE / np.linalg.norm(mesh.size))
+        pixel = float(np.linalg.norm(mesh.size)) / DRAWN_SIZE
         for way in filter(any, product((-1, 0, 1), repeat=3)):
             camera_from_mesh = virtual_pose(mesh, np.array(way), up=(1, 2, 3))
             drawn = render(mesh, camera, camera_from_mesh)
             made_up = cv2.dilate((drawn.mask & unseen_faces[drawn.face]).view(np.uint8), NEAR_EDGE)
             depth = np.where(drawn.mask, drawn.depth, NOTHING) * (made_up == 0)  # a guessed part may be too thin
-            depth_maps.append(DepthMap(camera, camera_from_mesh, _cleared(depth, edge, outside=NOTHING)))
+            depth_maps.append(DepthMap(camera, camera_from_mesh, _cleared(depth, pixel, noise_scale, NOTHING)))
         surface = surface_cloud(mesh, float(np.linalg.norm(mesh.size)) / SURFACE_STEPS)
         if mesh.colors is None or not np.ptp(mesh.colors):  # one exact grey is an exporter's default
             surface.colors[:] = 0
@@ -120,6 +119,8 @@ class FreeSpaceModel:
         return (agreeing >= FEWEST_AGREEING) | (self.on_table & (points[:, 2] < -margin))
 
 
-def _cleared(depth: np.ndarray, edge: int, outside: float | np.floating) -> np.ndarray:
-    """The nearest depth within `edge` pixels of each, with a border of `outside`."""
-    return np.pad(cv2.erode(depth, np.ones((2 * edge + 1,) * 2, np.uint8)), 1, constant_values=outside)
+def _cleared(depth: np.ndarray, pixel: float, noise_scale: float, outside: float | np.floating) -> np.ndarray:
+    """`DepthMap.clear`. An outline is unsure by the edge width and the margin, so by one the nearer side counts."""
+    edge = EDGE_WIDTH + round(MARGIN * noise_scale / pixel)
+    narrow, wide = (cv2.erode(depth, np.ones((2 * radius + 1,) * 2, np.uint8)) for radius in (1, edge))
+    return np.pad(np.where(narrow - wide > GRAZING * edge * pixel, wide, narrow), 1, constant_values=outside)
