@@ -99,7 +99,7 @@ def faults_of_capture(
             yield causes.ANGLES.format(found=np.degrees(np.ptp(poses.angles)), stated=np.degrees(abs(steps.sum())))
     if hides_table:
         yield causes.HIDDEN_TABLE
-    if not steps.any() and not context.orbit and _steps_unknown(poses):
+    if not steps.any() and not context.orbit and turned > 2 * np.pi - WIDEST_GAP and _steps_unknown(poses):
         yield causes.UNKNOWN_STEPS
 
 

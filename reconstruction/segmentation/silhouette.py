@@ -58,15 +58,13 @@ def silhouette_of(region: Region, mask: np.ndarray, context: ScanContext) -> np.
     beside_far = cv2.dilate(opened(far | holes[near]).view(np.uint8), FAT).view(bool)
     fattened = (beside_far & (theirs > LIKELIER * ours)) | ((verdicts[near] < -1) & (theirs > ours))
     fattened &= colored & ~holes[near]
-    to_outside, to_core = (
-        _unlikeness(region.colors[near], each, fattened)
-        for each in (outside & colored & (fringe == 0), core.view(bool))
-    )
-    fattened[fattened] = ~((to_outside > to_core + DISTINCT) | (to_core < DISTINCT))
     outline = (own > cv2.erode(own, SQUARE)) & beside_far
-    fattened &= (
-        np.count_nonzero(fattened & outline) > np.count_nonzero(outline) / LIKELIER
-    )  # or only a part looks like it
+    enough = np.count_nonzero(outline) / LIKELIER  # or only a part of the object looks like the background
+    if np.count_nonzero(fattened & outline) > enough:
+        to_outside = _unlikeness(region.colors[near], outside & colored & (fringe == 0), fattened)
+        to_core = _unlikeness(region.colors[near], core.view(bool), fattened)
+        fattened[fattened] = ~((to_outside > to_core + DISTINCT) | (to_core < DISTINCT))
+    fattened &= np.count_nonzero(fattened & outline) > enough
     background = _touching(fattened | (outside & (far | (verdicts[near] < 0))), outside) & (mask[near] | holes[near])
     attached = np.zeros(mask.shape, bool)
     attached[near] = fringe
