@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import cv2
 import numpy as np
 
 from geometry.camera import Box
@@ -14,6 +15,7 @@ NOISE_LAG = 4
 """Pixels. Readings that are nearer to each other share their errors."""
 CLEAR_STEP = 50
 """In inverse depth times focal length. A baseline of 6 cm makes a shadow of three pixels of it."""
+STREAK = np.ones((1, 25), np.uint8)
 EDGE_WIDTH = 2
 """Pixels. A reading this near to an outline may belong to either side of it."""
 
@@ -52,6 +54,11 @@ class SensorModel:
         ratio, triangulates = distance / self.distance, max(self.baselines) > WIDEST_BASELINE / 10
         noise = self.noise * ratio ** (1 + triangulates)
         return replace(self, distance=distance, pixel=self.pixel * ratio, noise=noise)
+
+
+def streaks(depth: np.ndarray) -> np.ndarray:
+    """The long runs of equal readings in the rows. They may be a driver's copies of one, which fill a hole."""
+    return cv2.morphologyEx((depth == np.roll(depth, 1, 1)).view(np.uint8), cv2.MORPH_OPEN, STREAK).view(bool)
 
 
 def _noise(depths: Sequence[np.ndarray], distance: float) -> float:

@@ -41,6 +41,7 @@ class Orbit:
     grid: Grid
     occupied: np.ndarray
     """A field that is positive in and about the object, and 0 at whatever else stands on the support."""
+    poses_given: bool
 
 
 @dataclass(frozen=True, eq=False)

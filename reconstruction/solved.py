@@ -88,9 +88,10 @@ def solve(
             break
         log.info("Trying again without the views that do not fit: %s", more)
         misfits |= more
-    hides_table |= bool(base) and context.may_hide_turntable and verdict.usual_misfit(fits) > 2 * verdict.WORST_MISFIT
+    misfit = verdict.usual_misfit(fits)
+    hides_table |= bool(base) and context.may_hide_turntable and misfit > 2 * verdict.WORST_MISFIT
     faults = (
-        verdict.faults_of_capture(views, poses, context, hides_table=hides_table),
+        verdict.faults_of_capture(views, poses, context, misfit, hides_table=hides_table),
         verdict.faults_of_model(solid, posed, fits, misfits | more),
     )
     return Solved(

@@ -57,6 +57,17 @@ SHADED = (
     "The top or the inside of the object lay in the sensor's own shadow, so its shape cannot be told: "
     "raise the sensor, or turn it upright or onto its other side, and scan again."
 )
+POSES_UNFIT = (
+    "The views show no object where their poses have them look: check that pose/ holds world_from_camera, "
+    "with x right, y down and z ahead, and that unit_mm in camera.json is right; or remove pose/."
+)
+NOT_TRACKED = (
+    "The views of the moving sensor could not be lined up: move it in smaller steps, or give its poses in pose/."
+)
+POSES_APART = "The views do not line up near their poses: correct pose/, or remove it."
+NO_TARGET = (
+    "Nothing stands on the support at the target, pixel {u:.0f}, {v:.0f} of view {view}: pick a point on the object."
+)
 COARSE_MESH = "A mesh of {voxel:.0f} mm is too coarse to fit the views: lower voxel_mm."
 HAND = "{count} of the {views} views show something besides the object, such as a hand: keep it out of the picture."
 FAR_APART = (

@@ -9,7 +9,7 @@ import numpy as np
 from geometry.masks import opened
 from geometry.mesh import Mesh
 from geometry.rendering import render_depth
-from geometry.sensor_model import EDGE_WIDTH
+from geometry.sensor_model import EDGE_WIDTH, streaks
 from geometry.transforms import inverse
 from reconstruction.views import NOTHING, PosedView
 
@@ -47,6 +47,8 @@ def fit_of(mesh: Mesh, view: PosedView) -> ViewFit:
     depth = depth if segmented.silhouette is None else depth * (segmented.silhouette >= 0)
     both = (drawn > 0) & (depth > 0)
     outliers = opened((segmented.mask | both) & (depth < cv2.erode(endless, NEAR_EDGE) - tolerance))
+    if outliers.any():
+        outliers &= ~streaks(depth)
     violations = opened(both & (depth > cv2.dilate(endless, NEAR_EDGE) + tolerance))
     gaps, count = np.abs(depth - drawn), max(int(np.count_nonzero(segmented.mask | both)), 1)
     residual = float(np.median(gaps[both])) if both.any() else 0.0

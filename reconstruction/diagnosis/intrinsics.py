@@ -22,12 +22,17 @@ MUCH_BETTER = 0.97
 MOST_PAIRS = 64
 
 
-def wrong_intrinsics(fitted: Fitted, camera: Camera) -> str | None:
+def wrong_intrinsics(fitted: Fitted, camera: Camera, *, on_disc: bool) -> str | None:
     """The cause to tell, if another focal length or a centred principal point fits much better."""
-    stated, centred = _cost(fitted), np.array([camera.width / 2 - camera.cx, camera.height / 2 - camera.cy]) / camera.fx
+    stated, free = _cost(fitted), fitted.prior.shift is not None
+    enough = (MUCH_BETTER**3 if free else MUCH_BETTER) * stated - CLEARLY / 2  # free poses take in a sensor's warp too
+    if free and on_disc:  # a turntable that seems to wander: other intrinsics need only fit as well without that
+        trajectory = replace(fitted.trajectory, shifts=0 * fitted.trajectory.shifts)
+        fitted, enough = replace(fitted, trajectory=trajectory, prior=replace(fitted.prior, shift=None)), stated
+    centred = np.array([camera.width / 2 - camera.cx, camera.height / 2 - camera.cy]) / camera.fx
     if np.abs(centred).max() > FOCAL_STEP - 1 and _cost(fitted, offset=centred) < MUCH_BETTER * stated:
         return causes.PRINCIPAL_POINT
-    best, costs = 0, {0: stated}
+    best, costs = 0, {0: _cost(fitted) if free and on_disc else stated}
     for _ in range(MOST_STEPS):
         costs |= {step: _cost(fitted, FOCAL_STEP**step) for step in (best - 1, best + 1) if step not in costs}
         below, at, above = (costs[best + step] for step in (-1, 0, 1))
@@ -41,7 +46,7 @@ def wrong_intrinsics(fitted: Fitted, camera: Camera) -> str | None:
         costs[best],
         stated,
     )
-    if abs(steps) > 0.85 and costs[best] < MUCH_BETTER * stated - CLEARLY / 2:
+    if abs(steps) > 0.85 and costs[best] < enough:
         return causes.FOCAL_LENGTH.format(focal=camera.fx * FOCAL_STEP**steps, stated=camera.fx)
     return None
 

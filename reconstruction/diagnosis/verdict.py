@@ -81,17 +81,20 @@ def fit_well(fits: Sequence[ViewFit]) -> bool:
 
 
 def faults_of_capture(
-    views: Sequence[SegmentedView], poses: Poses, context: ScanContext, *, hides_table: bool
+    views: Sequence[SegmentedView], poses: Poses, context: ScanContext, misfit: float, *, hides_table: bool
 ) -> Iterator[str]:
     """Yield what is wrong with the scan's files or with its motion, the most basic first."""
     turned, steps = np.ptp(poses.fitted.trajectory.angles), np.diff([view.angle or 0 for view in views])
     if context.color_mirrored:
         yield causes.COLOR_MIRRORED
+    if context.orbit and misfit > WORST_MISFIT:
+        yield causes.POSES_APART if context.orbit.poses_given else causes.NOT_TRACKED
     if not context.orbit and (turned < GAPS[1] or _turns_only_in_name(poses, context)):
         yield causes.NOTHING_TURNS
     if not context.orbit and (lag := color_lag(views)):
         yield causes.COLOR_LAGS.format(when=f"{abs(lag)} {'before' if lag > 0 else 'after'}")
-    if poses.motion != "moving sensor" and (cause := wrong_intrinsics(poses.fitted, context.calibration.depth)):
+    camera = context.calibration.depth
+    if not context.orbit and (cause := wrong_intrinsics(poses.fitted, camera, on_disc=context.is_disc)):
         yield cause
     if steps.any() and not context.orbit:
         stated = abs(float(np.unwrap(np.cumsum([0, *steps]))[-1]))

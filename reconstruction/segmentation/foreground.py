@@ -135,7 +135,7 @@ def _table_now(depth: np.ndarray, context: ScanContext) -> np.ndarray:
     heights = plane.heights(rays, readings)
     near = (np.abs(heights) < context.table.distance / 20) & (readings > 0)
     sunk, level = np.count_nonzero(heights[near] < -sure), np.abs(heights[near]) < sure
-    if near.sum() < near.size / 3 or level.sum() > max(30 * sunk, near.sum() * 0.8):
+    if near.sum() <= near.size / 3 or level.sum() > max(30 * sunk, near.sum() * 0.8):
         return table_from_camera
     now = fit_plane(rays[near], readings[near], rounds=8)
     on_it = np.abs(now.heights(rays[near], readings[near])) < sure

@@ -23,10 +23,26 @@ from reconstruction.views import SegmentedView
 log = logging.getLogger("reconstruction")
 
 MOST_KEYFRAMES = 100
+NEAR_TARGET = 3
+"""Cells by which a click may miss the object."""
 
 
 def orbit_context(views: Sequence[View]) -> ScanContext:
     """The object is what the views look at, unless one of them has a target."""
+    try:
+        return _orbit_context(views)
+    except _NoObjectError as error:
+        for index, view in enumerate(views):
+            if view.target:
+                raise ScanError(causes.NO_TARGET.format(u=view.target[0], v=view.target[1], view=index)) from error
+        raise ScanError(causes.NOTHING_FOUND if views[0].world_from_camera is None else causes.POSES_UNFIT) from error
+
+
+class _NoObjectError(Exception):
+    pass
+
+
+def _orbit_context(views: Sequence[View]) -> ScanContext:
     from scipy.ndimage import label
 
     keys = np.linspace(0, len(views) - 1, MOST_KEYFRAMES).round()
@@ -40,7 +56,7 @@ def orbit_context(views: Sequence[View]) -> ScanContext:
     target = next(((index, point) for index, point in enumerate(picked) if point is not None), None)
     whole = {key: view for key, view in enumerate(coarse) if view and view.mask.mean() > 0.05}
     if len(whole) < 2:
-        raise ScanError(causes.NOTHING_FOUND)
+        raise _NoObjectError
     poses = _poses(given, whole)
     keyed, pixel = poses[list(whole)], float(np.median([view.sensor.pixel for view in whole.values()]))
     gaze = gaze_of(keyed, [view.sensor.distance for view in whole.values()])
@@ -53,7 +69,7 @@ def orbit_context(views: Sequence[View]) -> ScanContext:
     points, cell = transform_points(table_from_world, points), 2 * pixel
     raised = points[:, 2] > cell
     if not raised.any():
-        raise ScanError(causes.NOTHING_FOUND)
+        raise _NoObjectError
     points, aims, seen_by = points[raised], aims[raised], seen_by[raised]
     grid = Grid.covering(points.min(0) - 2 * cell, points.max(0) + 2 * cell, cell)
     cells = np.ravel_multi_index(tuple(np.rint(grid.indices(points)).astype(int).T), grid.shape)
@@ -61,14 +77,13 @@ def orbit_context(views: Sequence[View]) -> ScanContext:
     labels, count = label(witnesses.reshape(grid.shape) > 1, np.ones((3, 3, 3)))
     things = labels.take(cells)
     if target:
-        chosen = things[
-            np.where(things, np.linalg.norm(points - transform_points(table_from_world, gaze), axis=1), np.inf).argmin()
-        ]
+        apart = np.where(things, np.linalg.norm(points - transform_points(table_from_world, gaze), axis=1), np.inf)
+        chosen = things[apart.argmin()] * (apart.min() < NEAR_TARGET * cell)
     else:  # the thing that is in the middle of the most views, however small
         aimed = np.bincount(things * len(keyed) + seen_by, aims, (count + 1) * len(keyed)).reshape(count + 1, -1)
         chosen = 1 + np.sqrt(aimed[1:]).sum(1).argmax() if count else 0
     if not chosen:
-        raise ScanError(causes.NOTHING_FOUND)
+        raise _NoObjectError
     centre, radius = cv2.minEnclosingCircle(points[things == chosen, :2].astype(np.float32))
     own, others = (
         blurred(each.astype(np.float32), 1) for each in (labels == chosen, (labels > 0) & (labels != chosen))
@@ -81,7 +96,9 @@ def orbit_context(views: Sequence[View]) -> ScanContext:
     context = measured_context(
         [views[above].frame], None, replace(table, radius=2 * (table.radius or 0)), axis_known=False
     )
-    orbit = Orbit(tables, replace(grid, origin=grid.origin - (*centre, 0)), own - np.maximum(others, 1e-3))
+    orbit = Orbit(
+        tables, replace(grid, origin=grid.origin - (*centre, 0)), own - np.maximum(others, 1e-3), given[0] is not None
+    )
     return replace(context, table=replace(table, key_color=context.table.key_color), is_disc=False, orbit=orbit)
 
 
@@ -99,7 +116,7 @@ def _point_at(frame: Frame, pixel: tuple[float, float]) -> np.ndarray:
     """The point, in the camera's frame, of the reading that is nearest to a pixel."""
     rows, columns = np.nonzero(frame.depth)
     if not len(rows):
-        raise ScanError(causes.NOTHING_FOUND)
+        raise _NoObjectError
     nearest = np.hypot(columns - pixel[0], rows - pixel[1]).argmin()
     return frame.points()[rows[nearest], columns[nearest]]
 
@@ -115,7 +132,7 @@ def _cloud(views: list[SegmentedView], poses: np.ndarray, gaze: np.ndarray, reac
         near = np.linalg.norm(points - gaze, axis=1) < reach
         parts.append((points[near], normals[near], aims[near], np.full(near.sum(), number)))
     if not sum(len(part[0]) for part in parts):
-        raise ScanError(causes.NOTHING_FOUND)
+        raise _NoObjectError
     return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
 

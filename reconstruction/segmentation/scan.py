@@ -46,7 +46,7 @@ def survey(views: Sequence[View], surveyed: Sequence[View], empty: Frame | None,
     else:
         if len(steady := from_one_place(frames)) < len(frames):
             log.info("The sensor was bumped, so %d of the %d surveyed views count", len(steady), len(frames))
-            frames, background = steady, background_of(steady, empty)
+            frames, background = list(steady), background_of(steady, empty)
         context = still_context(frames, background, table)
     if context.table.distance > FARTHEST_OBJECT:
         raise ScanError(causes.TOO_FAR.format(distance=context.table.distance, limit=FARTHEST_OBJECT))

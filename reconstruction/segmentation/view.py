@@ -9,6 +9,7 @@ from geometry.camera import Box
 from geometry.color_mapping import color_on_depth, cropped
 from geometry.frame import Frame, View
 from geometry.planes import Plane
+from geometry.sensor_model import streaks
 from geometry.surface import fit_surface, flying_pixels
 from reconstruction.context import ScanContext
 from reconstruction.recipe import Recipe
@@ -37,7 +38,6 @@ def segment_view(view: View, context: ScanContext, recipe: Recipe) -> SegmentedV
     rays = region.rays[box.slices]
     surface = fit_surface(frame.depth, kept, frame.calibration.depth, rays, _jump(context, recipe))
     kept &= surface.depth > 0
-    (height, width), (left, top, right, bottom) = view.frame.depth.shape, np.add(Box.of(mask), 2 * region.box[:2])
     return SegmentedView(
         frame=frame,
         corner=(region.box.left + box.left, region.box.top + box.top),
@@ -52,7 +52,7 @@ def segment_view(view: View, context: ScanContext, recipe: Recipe) -> SegmentedV
         angle=view.angle,
         marks=_marks(region, mask, context),
         silhouette=None if silhouette is None else silhouette[box.slices].copy(),
-        clipped=bool(mask.any() and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1)),
+        clipped=_at_edge(mask, region, context) and _at_edge(mask & ~streaks(region.frame.depth), region, context),
     )
 
 
@@ -86,6 +86,14 @@ def filtered(region: Region, context: ScanContext, recipe: Recipe) -> Iterator[t
         if getattr(recipe, name).enabled:
             mask = stage(mask) if mask.any() else mask
             yield name, mask
+
+
+def _at_edge(mask: np.ndarray, region: Region, context: ScanContext) -> bool:
+    (height, width), (left, top, right, bottom) = (
+        context.calibration.depth.shape,
+        np.add(Box.of(mask), 2 * region.box[:2]),
+    )
+    return bool(mask.any() and (min(left, top) <= 1 or right >= width - 1 or bottom >= height - 1))
 
 
 def _marks(region: Region, mask: np.ndarray, context: ScanContext) -> np.ndarray | None:
