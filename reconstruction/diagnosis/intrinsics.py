@@ -8,7 +8,7 @@ import numpy as np
 from geometry.camera import Camera
 from geometry.transforms import inverse, rigid, unit
 from reconstruction.diagnosis import causes
-from reconstruction.registration.motions import CLEARLY, Fitted
+from reconstruction.registration.motions import CLEARLY, NOISE_ALONE, Fitted
 from reconstruction.registration.steps import SETTLING
 from reconstruction.registration.trajectory import GAPS, solve
 
@@ -25,6 +25,8 @@ MOST_PAIRS = 64
 def wrong_intrinsics(fitted: Fitted, camera: Camera, *, on_disc: bool) -> str | None:
     """The cause to tell, if another focal length or a centred principal point fits much better."""
     stated, free = _cost(fitted), fitted.prior.shift is not None
+    if stated < NOISE_ALONE / 3:  # nothing to explain, and a ball fits any focal length
+        return None
     enough = (MUCH_BETTER**3 if free else MUCH_BETTER) * stated - CLEARLY / 2  # free poses take in a sensor's warp too
     if free and on_disc:  # a turntable that seems to wander: other intrinsics need only fit as well without that
         trajectory = replace(fitted.trajectory, shifts=0 * fitted.trajectory.shifts)

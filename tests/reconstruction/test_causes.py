@@ -10,6 +10,7 @@ import pytest
 from capture.virtual import props
 from capture.virtual.objects import built_in
 from capture.virtual.rig import virtual_scan
+from capture.virtual.settings import KINECT2
 from geometry.camera import Calibration
 from geometry.errors import ScanError
 from geometry.frame import View
@@ -83,3 +84,8 @@ def test_a_hand_in_half_of_the_views_is_named():
 
     with pytest.raises(ScanError, match="such as a hand"):
         unaided(eventful_scan(built_in("can"), reach_in))
+
+
+def test_a_ball_fits_any_focal_length_and_is_not_refused_for_its_own():
+    scan = virtual_scan("ball", 32, KINECT2)
+    assert reconstruct(scan.views, Recipe(), scan.empty).mesh.size == pytest.approx(scan.mesh.size, abs=0.003)

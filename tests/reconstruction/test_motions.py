@@ -71,6 +71,14 @@ def test_a_target_picks_another_object_than_the_one_looked_at():
     assert reconstruct([first, *scan.views[1:]], Recipe()).mesh.size == pytest.approx(can.shape.size, abs=0.004)
 
 
+def test_a_target_on_the_bare_desk_and_inverted_poses_are_named():
+    views = moving_sensor_scan("robot", 8, CARMINE, SMALL, pose_error=0.01).views
+    with pytest.raises(ScanError, match="at the target, pixel 60, 200 of view 0"):
+        reconstruct([replace(views[0], target=(60, 200)), *views[1:]], Recipe())
+    with pytest.raises(ScanError, match="pose/"):
+        reconstruct([replace(view, world_from_camera=inverse(view.world_from_camera)) for view in views], Recipe())
+
+
 @pytest.mark.parametrize("motion", ["turntable", "by hand"])
 def test_a_scan_without_colour_gives_a_right_grey_model(motion):
     scan = scan_of("robot") if motion == "turntable" else turned_by_hand_scan("robot", 16, CARMINE, SMALL)
