@@ -36,8 +36,10 @@ class SensorModel:
     def measured(cls, frames: Sequence[Frame], box: Box, distance: float) -> Self:
         """The model at a distance, from the readings near it within a box of the depth images."""
         calibration = frames[0].calibration
-        noise = max(_noise([frame.depth[box.slices] for frame in frames], distance), calibration.depth_unit / 3)
-        return cls(distance, distance / calibration.depth.fx, noise, _baselines(frames))
+        pixel, depths = distance / calibration.depth.fx, [frame.depth[box.slices] for frame in frames]
+        return cls(
+            distance, pixel, max(_noise(depths, distance, pixel), calibration.depth_unit / 3), _baselines(frames)
+        )
 
     @property
     def resolution(self) -> float:
@@ -61,7 +63,7 @@ def streaks(depth: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx((depth == np.roll(depth, 1, 1)).view(np.uint8), cv2.MORPH_OPEN, STREAK).view(bool)
 
 
-def _noise(depths: Sequence[np.ndarray], distance: float) -> float:
+def _noise(depths: Sequence[np.ndarray], distance: float, pixel: float) -> float:
     """The standard deviation of a reading, from second differences along the rows, which a slope does not have."""
     depth = np.vstack([each[::2] for each in depths])
     left, middle, right = depth[:, : -2 * NOISE_LAG], depth[:, NOISE_LAG:-NOISE_LAG], depth[:, 2 * NOISE_LAG :]
@@ -69,7 +71,8 @@ def _noise(depths: Sequence[np.ndarray], distance: float) -> float:
     if not len(bends):
         return 0
     # A trimmed mean and no median, which the rounding of depth would pin to a whole count.
-    usual = bends[bends <= 3 * np.quantile(bends, 0.75) + 0.001]
+    median, upper = np.quantile(bends, (0.5, 0.75))
+    usual = bends[bends <= min(3 * upper, max(5 * median, 3 * pixel)) + 0.001]  # a coarse image is mostly edges
     return float(np.sqrt(np.pi / 12) * usual.mean())
 
 

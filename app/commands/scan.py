@@ -77,7 +77,8 @@ def scan(
         scene, sweep and revolution, bool(category or parent or resume or again or recipe or by_hand), bool(tags)
     )
     folder = rig_store.rig_folder(rig_folder, virtual=virtual)
-    by_hand = by_hand or (not (scene or virtual or resume) and lacks_turntable(folder))
+    misnamed = rig_folder and not rig_store.has_rig(folder)
+    by_hand = by_hand or (not (scene or virtual or resume or misnamed) and lacks_turntable(folder))
     if by_hand and resume:
         raise InputError("A scan by hand cannot be resumed: scan afresh, or run `turnscan rebuild --interrupted`.")
     plan, chosen = DESK_PLAN if by_hand else Plan(), load_recipe(recipe) if recipe else None

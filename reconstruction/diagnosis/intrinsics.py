@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geometry.camera import Camera
+from geometry.sensor_model import EDGE_WIDTH
 from geometry.transforms import inverse, rigid, unit
 from reconstruction.diagnosis import causes
 from reconstruction.registration.motions import CLEARLY, NOISE_ALONE, Fitted
@@ -48,7 +49,8 @@ def wrong_intrinsics(fitted: Fitted, camera: Camera, *, on_disc: bool) -> str | 
         costs[best],
         stated,
     )
-    if abs(steps) > 0.85 and costs[best] < enough:
+    width = np.sqrt(np.count_nonzero(fitted.matcher.views[0].mask))
+    if abs(steps) > 0.85 and costs[best] < enough and width * (FOCAL_STEP ** abs(steps) - 1) > EDGE_WIDTH:
         return causes.FOCAL_LENGTH.format(focal=camera.fx * FOCAL_STEP**steps, stated=camera.fx)
     return None
 

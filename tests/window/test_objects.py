@@ -20,6 +20,7 @@ from app.window.pages.inspect.coloring import UNSEEN_COLOR
 from app.window.pages.pick_object import PickObjectDialog
 from app.window.services.projects import Projects
 from app.window.services.rig import RigState
+from app.window.worker.reading import read_view
 from capture.sensors.sensor import SensorInfo
 from capture.virtual.motions import moving_sensor_scan
 from capture.virtual.settings import RigSettings
@@ -310,6 +311,11 @@ def test_a_sweep_and_a_click_make_an_object(visit, state, qtbot, wait, settle):
     u, v = map(round, views[2].target)
     assert sweep.truths[3].silhouette(image="depth")[v, u]
     assert obj.model().mesh().size[2] == pytest.approx(sweep.mesh.size[2], abs=0.01)
+    taken, truth = (
+        read_view(state.project.path, 3, 5, None)[1].overlay[..., 3] > 0,
+        sweep.truths[6].silhouette(image="depth"),
+    )
+    assert (taken & truth).sum() > 0.7 * (taken | truth).sum()
 
 
 def test_a_crash_is_a_message_and_the_next_model_is_made(visit, state, messages, settle):

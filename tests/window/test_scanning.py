@@ -167,7 +167,7 @@ def test_a_sensor_alone_scans_an_object_that_is_turned_by_hand(window, state, ri
     assert page.views.value() == 24 and not page.way.isVisible()
     page.views.setValue(16)
     page.averaged.setValue(1)
-    retype(page.name, "carton")
+    retype(page.name, "robot")
     for words in ("Clear that spot", "Put the object"):
         wait(lambda words=words: words in page.prompt.words.text())
         press(page, "Continue")
@@ -176,7 +176,7 @@ def test_a_sensor_alone_scans_an_object_that_is_turned_by_hand(window, state, ri
     views = state.project.object(1).scans()[0].views()
     assert (len(views), views.angles, views.rig.table()) == (16, None, None)
     assert views.empty()
-    assert state.project.object(1).model().mesh().size[2] == pytest.approx(built_in("carton").mesh.size[2], abs=0.01)
+    assert state.project.object(1).model().mesh().size[2] == pytest.approx(built_in("robot").mesh.size[2], abs=0.01)
 
 
 def test_a_stopped_scan_is_built_from_its_views_or_refused_and_then_resumed(window, state, connected, wait):

@@ -22,9 +22,8 @@ from geometry.transforms import inverse, transform_points
 from reconstruction.context import ScanContext
 from reconstruction.model import Report
 from reconstruction.recipe import Recipe, Registration
-from reconstruction.segmentation.scan import segment_scan, surveyed_views
+from reconstruction.segmentation.scan import stated_table, survey, surveyed_views
 from reconstruction.segmentation.view import filtered, region_of
-from reconstruction.stages import Stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ def read_view(project: Path, id: int, number: int, link: Link) -> tuple[Masked, 
     """The model's silhouette in colour, and in depth the readings that were taken for the object."""
     obj = Project(project).object(id)
     version, recipe, (scan, index) = obj.required_model(), obj.recipe(), views_of(obj)[number]
-    frame, context = scan.views()[index].frame, context_of(scan.folder, recipe.registration)
+    frame, context = scan.views()[index].frame, context_of(scan.folder, index, recipe.registration)
     color_from_object = frame.calibration.color_from_depth @ inverse(version.object_from_camera()[scan.id][index])
     silhouette = render_depth(version.mesh(), frame.calibration.color, color_from_object) > 0
     region, kept = region_of(frame, context, recipe), np.zeros(frame.depth.shape, bool)
@@ -103,12 +102,12 @@ def views_of(obj: ProjectObject) -> list[tuple[Scan, int]]:
     return [(scan, index) for scan, count in runs for index in range(count)]
 
 
-def context_of(scan: Path, registration: Registration) -> ScanContext:
-    return _context_of(scan, registration.centre_mm, registration.normal)
+def context_of(scan: Path, view: int, registration: Registration) -> ScanContext:
+    return _context_of(scan, registration.centre_mm, registration.normal).at(view)
 
 
 @lru_cache(4)
 def _context_of(folder: Path, centre_mm: tuple | None, normal: tuple | None) -> ScanContext:
     scan, recipe = ScanFolder(folder), Recipe(registration=Registration(centre_mm=centre_mm, normal=normal))
     views = [scan[index] for index in surveyed_views(len(scan))]
-    return segment_scan(views, recipe, scan.empty(), scan.rig.table(), Stages())[0]
+    return survey(scan, views, scan.empty(), stated_table(recipe, scan.rig.table()))

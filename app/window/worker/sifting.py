@@ -48,7 +48,7 @@ def sift_view(project: Path, id: int, number: int, recipe: Recipe, link: Link) -
     if not (views := views_of(obj)):
         raise InputError(f'"{obj.record().name}" has no finished scan: scan it.')
     scan, index = views[min(number, len(views) - 1)]
-    (frame, colors), context = _view(scan.folder, index), context_of(scan.folder, recipe.registration)
+    (frame, colors), context = _view(scan.folder, index), context_of(scan.folder, index, recipe.registration)
     region = region_of(frame, context, recipe)
     steps, counts = list(filtered(region, context, recipe)), {}
     removed = np.full((*frame.depth.shape, 4), (*INKS[0], OPACITY), np.uint8)
