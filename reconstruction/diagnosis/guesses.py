@@ -23,8 +23,11 @@ MUCH_UNSEEN = 0.06
 """Of the surface."""
 
 
-def guessed_share(solid: Solid, views: list[PosedView], fits: Sequence[ViewFit]) -> float:
-    """The share of the model's pixels that faced the sensor, but that no reading and no outline bears out."""
+def guessed_share(solid: Solid, views: list[PosedView], fits: Sequence[ViewFit], *, shaded: bool) -> float:
+    """The share of the model's pixels that faced the sensor, but that no reading and no outline bears out.
+
+    If the sensor's shadow falls upwards, a level guess may hide a `shaded` cavity, so it counts however aslant it is.
+    """
     (low, high), reach = solid.mesh.bounds, SAFE_REACH * views[0].segmented.sensor.pixel
     if not len(measured := solid.mesh.vertices[solid.seen]):
         return 1
@@ -32,7 +35,7 @@ def guessed_share(solid: Solid, views: list[PosedView], fits: Sequence[ViewFit])
     for view, drawn in judged:
         segmented = view.segmented
         facing = np.hypot(*np.gradient(drawn)) < GRAZING * segmented.sensor.pixel
-        pixels = (drawn > 0) & (segmented.frame.depth == 0) & facing
+        pixels = (drawn > 0) & (segmented.frame.depth == 0) & (facing | shaded)
         unread.append(transform_points(view.object_from_camera, segmented.rays[pixels] * drawn[pixels][:, None]))
     points, grid = np.vstack(unread), Grid.covering(low - reach, high + reach, reach / 2)
     density = blurred(grid.splat(measured, np.ones((len(measured), 1)))[..., 0], 1)

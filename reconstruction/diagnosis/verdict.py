@@ -128,13 +128,13 @@ def faults_of_model(
         yield causes.NOT_ALL_ROUND.format(gap=np.degrees(gap))
     if np.mean([view.segmented.clipped for view in views]) > 0.5:
         yield causes.OFF_THE_EDGE
-    guessed = guessed_share(solid, views, fits)
+    left, right = sensor.baselines
+    lit_from_below = (left - right) * views[0].object_from_camera[2, 0] < -0.02
+    guessed = guessed_share(solid, views, fits, shaded=lit_from_below)
     low, high = solid.mesh.bounds[:, 2]
     floating = floating_share(solid.mesh, min(low, high / 4) + sensor.tolerance)  # a low foot may go unseen
     log.info("Shares: %.3f of the model is a guess, and %.3f hangs in the air", guessed, floating)
     if max(guessed, floating) > NOTICEABLE / 2:
-        left, right = sensor.baselines
-        lit_from_below = (left - right) * views[0].object_from_camera[2, 0] < -0.02
         yield causes.SHADED if lit_from_below else causes.NO_DEPTH
 
 

@@ -16,7 +16,7 @@ from reconstruction.registration.matcher import Matcher
 from reconstruction.registration.motions import MOTOR, Fitted, find_motion
 from reconstruction.registration.steps import SETTLING
 from reconstruction.registration.tracking import GIVEN, near_poses
-from reconstruction.registration.trajectory import Trajectory
+from reconstruction.registration.trajectory import GAPS, Trajectory
 from reconstruction.views import SegmentedView
 
 log = logging.getLogger("reconstruction")
@@ -50,7 +50,8 @@ def register(views: Sequence[SegmentedView], used: list[int], context: ScanConte
         matcher = matcher.changed(sensor=fitted.matcher.sensor, marks=fitted.matcher.marks and matcher.marks)
         trajectory = _between(fitted.trajectory, keys, used, nominal)
         fitted = Fitted(matcher, trajectory, replace(fitted.prior, angles=trajectory.angles)).tightened()
-    fitted = _as_even_as_found(fitted.polished(1), nominal[used]).polished()
+    gaps = GAPS if fitted.prior.shift is None else GAPS[:3]  # free poses would bend to what warps far views apart
+    fitted = _as_even_as_found(fitted.polished(1), nominal[used]).polished(2, gaps)
     trajectory = _between(fitted.trajectory, used, list(range(len(views))), nominal)
     motion: Motion = "turntable" if fitted.prior.shift is None else "by hand"
     log.info("The motion is %s, through %.0f degrees", motion, np.degrees(np.ptp(trajectory.angles)))
