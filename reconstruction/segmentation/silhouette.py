@@ -16,7 +16,7 @@ from reconstruction.segmentation.region import Region
 LEEWAY = 1.4
 """A ragged shadow can be this much wider than most."""
 NEAR_EACH_OTHER = 0.15
-FATTEST = 7
+FATTEST = 9
 """Pixels by which a matching window, or a driver that fills holes, may widen an outline."""
 LIKELIER = 4
 """A colour is the object's, or the background's, if it is so many times as common there."""

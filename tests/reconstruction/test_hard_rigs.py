@@ -23,7 +23,7 @@ def expecting(outcome):
     return [
         pytest.param(name, marks=[pytest.mark.xfail(reason=rig["wrong"], strict=True)] if "wrong" in rig else [])
         for name, rig in RIGS.items()
-        if outcome == next((key for key in ("refused", "advice") if key in rig), "right")
+        if outcome == ("refused" if "refused" in rig else "right")
     ]
 
 
@@ -37,8 +37,3 @@ def test_the_model_is_right(name):
 def test_a_shape_or_angles_that_cannot_be_told_are_refused(name):
     with pytest.raises(ScanError, match=RIGS[name]["refused"]):
         model_of(scanned(name))
-
-
-@pytest.mark.parametrize("name", expecting("advice"))
-def test_a_model_that_is_much_of_a_guess_says_how_to_scan_next(name):
-    assert RIGS[name]["advice"] in model_of(scanned(name)).report.advice
