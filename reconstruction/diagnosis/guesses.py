@@ -26,7 +26,7 @@ MUCH_UNSEEN = 0.06
 def guessed_share(solid: Solid, views: list[PosedView], fits: Sequence[ViewFit], *, shaded: bool) -> float:
     """The share of the model's pixels that faced the sensor, but that no reading and no outline bears out.
 
-    If the sensor's shadow falls upwards, a level guess may hide a `shaded` cavity, so it counts however aslant it is.
+    If a low sensor's shadow falls upwards, a level guess may hide a `shaded` cavity, so it counts however aslant it is.
     """
     (low, high), reach = solid.mesh.bounds, SAFE_REACH * views[0].segmented.sensor.pixel
     if not len(measured := solid.mesh.vertices[solid.seen]):

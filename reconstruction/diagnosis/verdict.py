@@ -130,7 +130,7 @@ def faults_of_model(
         yield causes.OFF_THE_EDGE
     left, right = sensor.baselines
     lit_from_below = (left - right) * views[0].object_from_camera[2, 0] < -0.02
-    guessed = guessed_share(solid, views, fits, shaded=lit_from_below)
+    guessed = guessed_share(solid, views, fits, shaded=lit_from_below and -elevations[0] < np.pi / 6)
     low, high = solid.mesh.bounds[:, 2]
     floating = floating_share(solid.mesh, min(low, high / 4) + sensor.tolerance)  # a low foot may go unseen
     log.info("Shares: %.3f of the model is a guess, and %.3f hangs in the air", guessed, floating)
