@@ -18,7 +18,7 @@ LEVEL = 0.9
 """The upward part of a level surface's normal."""
 
 
-def levelled(views: Sequence[PosedView]) -> np.ndarray:
+def resting_turn(views: Sequence[PosedView]) -> np.ndarray:
     """The turn that stands the object on the face of its hull that lies under its middle, if that is nearly level."""
     from scipy.spatial import ConvexHull
 

@@ -11,7 +11,7 @@ from geometry.mesh import Mesh
 from geometry.table import Table
 from geometry.threads import in_parallel
 from geometry.transforms import rigid
-from reconstruction.base import base_height, levelled
+from reconstruction.base import base_height, resting_turn
 from reconstruction.coloring import vertex_colors
 from reconstruction.context import ScanContext
 from reconstruction.diagnosis import causes, verdict
@@ -61,10 +61,8 @@ def solve(
 ) -> Solved:
     """Register, mesh and check; and again without the views that do not fit, if there are any."""
     causes.check_view_count(len(views))
-    left_out, misfits = (
-        verdict.unusable_views(views) | dict.fromkeys(leave_out, "the recipe leaves it out"),
-        dict[int, str](),
-    )
+    left_out = verdict.unusable_views(views) | dict.fromkeys(leave_out, "the recipe leaves it out")
+    misfits: dict[int, str] = {}
     for rounds_left in reversed(range(MOST_ROUNDS)):
         used = [index for index in range(len(views)) if index not in left_out | misfits]
         causes.check_view_count(len(used))
@@ -73,7 +71,7 @@ def solve(
         views = _with_noise(views, poses.fitted.matcher.sensor.noise / views[used[len(used) // 2]].sensor.noise)
         posed = [PosedView(views[index], poses.object_from_camera[index]) for index in used]
         if not context.has_support and poses.motion == "by hand":
-            poses = replace(poses, object_from_camera=levelled(posed) @ poses.object_from_camera)
+            poses = replace(poses, object_from_camera=resting_turn(posed) @ poses.object_from_camera)
             posed = [PosedView(views[index], poses.object_from_camera[index]) for index in used]
         base, hides_table = base_height(posed, context, on_axis=poses.motion == "turntable")
         object_from_camera = rigid(translation=(0, 0, -base)) @ poses.object_from_camera
